@@ -1,0 +1,1 @@
+"""Learning: labelled images in, a model out."""

@@ -1,0 +1,1 @@
+"""Which objective function suits a face."""

@@ -1,0 +1,1 @@
+"""Features, regressors and the fitting step."""

@@ -1,0 +1,1 @@
+"""Viola-Jones: where to start a fit."""

@@ -1,0 +1,1 @@
+"""Faces over time: identity, confidence and smoothing."""
