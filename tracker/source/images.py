@@ -1,12 +1,14 @@
 """Photos, and folders of them."""
 
 import re
+from collections.abc import Generator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from tracker.errors import HaartrackError
+from tracker.source.base import DEFAULT_RATE, Frame, Source, SourceOptions
 from tracker.source.limits import MAX_IMAGE_PIXELS, check_size
 
 IMAGE_SUFFIXES = frozenset(
@@ -58,3 +60,31 @@ def list_images(folder: Path) -> list[Path]:
 
 def _counting_key(name: str) -> list[str | int]:
     return [int(part) if i % 2 else part.casefold() for i, part in enumerate(re.split(r"(\d+)", name))]
+
+
+class ImageSequence(Source):
+    """A folder's images, or one image, as the frames of a video."""
+
+    def __init__(self, path: Path, options: SourceOptions) -> None:
+        super().__init__(str(path), options)
+        self.paths = list_images(path) if path.is_dir() else [path]
+        if not self.paths:
+            raise HaartrackError(f"{path}: no images in this folder; a folder of videos needs --out-dir")
+        self.rate = options.rate or DEFAULT_RATE
+        self.duration_s = len(self.paths) / self.rate
+
+    def _read(self) -> Generator[Frame, None, None]:
+        for index, path in enumerate(self.paths):
+            timestamp_s = index / self.rate
+            if timestamp_s < self.options.start_s:
+                continue
+            try:
+                image = read_image(path)
+            except HaartrackError:
+                if len(self.paths) == 1:
+                    raise
+                self.damaged += 1
+                continue
+            if self.options.mirror:
+                image = np.ascontiguousarray(image[:, ::-1])
+            yield Frame(index, timestamp_s, image, name=path.name)

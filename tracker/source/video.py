@@ -1,0 +1,174 @@
+"""Video files, through PyAV."""
+
+import math
+from collections.abc import Generator, Iterator
+from itertools import islice
+from pathlib import Path
+
+from tracker.errors import HaartrackError
+from tracker.source.base import DEFAULT_RATE, Frame, Source, SourceBroke, SourceOptions
+from tracker.source.ffmpeg import av, open_video
+from tracker.source.pictures import Presenter, deinterlace
+
+# Codecs that store exactly one picture in each packet, so pictures can be counted without decoding them.
+_COUNTABLE_CODECS = {"h264", "hevc", "libdav1d", "mjpeg", "mpeg2video", "prores", "vp9"}
+_STATED_LENGTH_SLACK_S = 0.5  # whole files end up to a few audio packets before their stated length
+
+
+class Clock:
+    """Seconds from the first picture, by the rule of FFmpeg's best-effort timestamp, which PyAV hides."""
+
+    def __init__(self, stream: av.VideoStream, rate: float) -> None:
+        self._tick, self._rate = (stream.time_base or 1).as_integer_ratio(), rate
+        self.origin: int | None = None
+        self._last = [-math.inf, -math.inf]  # presentation and decoding time
+        self._faults = [0, 0]  # how often each failed to rise
+        self._known_s, self._frames_since = 0.0, -1
+
+    def seconds(self, ticks: int) -> float:
+        return ticks * self._tick[0] / self._tick[1]
+
+    def timestamp_s(self, picture: av.VideoFrame) -> float:
+        pts, dts = picture.pts, picture.dts
+        for kind, ticks in enumerate((pts, dts)):
+            if ticks is not None:
+                self._faults[kind] += ticks <= self._last[kind]
+                self._last[kind] = ticks
+        ticks = pts if pts is not None and (dts is None or self._faults[0] <= self._faults[1]) else dts
+        self._frames_since += 1
+        if ticks is not None:
+            if self.origin is None:
+                self.origin = ticks - round(self._frames_since / self._rate / self.seconds(1))
+            self._known_s, self._frames_since = self.seconds(ticks - self.origin), 0
+        return self._known_s + self._frames_since / self._rate
+
+
+class Video(Source):
+    """A file's Path, or a URL. A damaged packet is passed over; an early end raises `SourceBroke`."""
+
+    def __init__(self, location: Path | str, name: str, options: SourceOptions) -> None:
+        super().__init__(name, options)
+        self._container, self._stream = open_video(location, name)
+        # Times that PyAV asks FFmpeg to invent are out of order in AVI files with B-frames.
+        self._container.flags &= ~av.container.Flags.gen_pts.value
+        self.format = self._container.format
+        if isinstance(location, Path) and location.is_file():  # a pipe can't be read twice
+            self.media_path = location
+        self.untimed = bool(self.format.flags & av.format.Flags.no_timestamps.value)
+        self.rate = float((self.untimed and options.rate) or self._stream.guessed_rate or DEFAULT_RATE)
+        self.duration_s = self._container.duration / av.time_base if self._container.duration else None
+        self._clock = Clock(self._stream, self.rate)
+        self._break: str | None = None
+        # Frame threads are faster, but hold a picture back each, which on a live stream is lag.
+        self._stream.thread_type = "AUTO" if self.duration_s or self.media_path else "SLICE"
+        self._stream.thread_count = options.threads
+
+    def close(self) -> None:
+        super().close()
+        self._container.close()
+
+    def _read(self) -> Generator[Frame, None, None]:
+        presenter = Presenter(self._stream, self.name, self.options.mirror)
+        frame = None
+        try:
+            for picture, (index, timestamp_s) in deinterlace(self._pictures()):
+                frame = presenter.frame(picture, index, timestamp_s)
+                self.origin_s = self._clock.seconds(self._clock.origin or 0)
+                yield frame
+        except av.FFmpegError as error:
+            self._break = error.strerror
+        if self._break and frame is None:
+            raise HaartrackError(f"{self.name}: no frame could be decoded ({self._break})")
+        if self._break and frame is not None:
+            place = f"frame {frame.index + 1}, at {frame.timestamp_s:.2f} s"
+            raise SourceBroke(f"{self.name}: breaks off after {place} ({self._break})")
+
+    def _pictures(self) -> Iterator[tuple[av.VideoFrame, tuple[int, float]]]:
+        packets = self._packets()
+        index, first_pts = 0, None
+        for packets_read, packet in enumerate(packets, 1):
+            for picture in self._decode(packet):
+                if first_pts is not None and (picture.pts or 0) < first_pts:
+                    continue  # it leans on pictures that were skipped
+                first_pts = None
+                yield (
+                    picture,
+                    (index, index / self.rate if self.untimed else self._clock.timestamp_s(picture)),
+                )
+                index += 1
+                if index == 1 and (key := self._key_frame_before_start(picture)) and key[0] > packets_read:
+                    position, first_pts, index = key
+                    next(islice(packets, position - packets_read - 1, None), None)
+                    self._stream.codec_context.flush_buffers()
+                    break
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            pictures = self._stream.decode(packet)
+        except MemoryError:
+            raise
+        except av.FFmpegError:
+            self.damaged += 1
+            return []
+        for picture in pictures:
+            self.damaged += picture.is_corrupt
+        return pictures
+
+    def _packets(self) -> Iterator[av.Packet | None]:
+        """The video's packets, then None, which drains the decoder. Notes an early end in `_break`."""
+        ends: dict[int, int] = {}  # where each stream has got to, in its own ticks
+        video, cut_short = self._stream.index, False
+        try:
+            for packet in self._container.demux():
+                if not packet.size:
+                    continue
+                stream, cut_short = packet.stream_index, packet.is_corrupt
+                end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+                ends[stream] = max(end, ends.get(stream, end))
+                if stream == video:
+                    yield packet
+        except av.FFmpegError as error:
+            self._break = error.strerror
+        else:
+            self._break = self._shortfall(ends) or ("its last packet is cut short" if cut_short else None)
+        yield None
+
+    def _shortfall(self, ends: dict[int, int]) -> str | None:
+        """Compares the end with the length in the header, for the formats that store one."""
+        kind, stream = self.format.name.partition(",")[0], self._stream
+        if kind in ("mov", "avi"):
+            stated = stream.frames if kind == "avi" else stream.duration
+            stated_s, ends = self._clock.seconds(stated or 0), {stream.index: ends.get(stream.index, 0)}
+        elif kind in ("matroska", "flv", "asf", "mxf"):
+            stated_s = self.duration_s or 0
+        else:
+            return None
+        streams = self._container.streams
+        reached_s = max((float(end * (streams[i].time_base or 0)) for i, end in ends.items()), default=0)
+        whole = reached_s + _STATED_LENGTH_SLACK_S + 1 / self.rate >= stated_s
+        return None if whole else f"it should last {stated_s:.2f} s"
+
+    def _key_frame_before_start(self, first: av.VideoFrame) -> tuple[int, int, int] | None:
+        """The packet number, pts and frame index of the last key frame up to the start, if it is certain.
+
+        Counting packets is far faster than decoding them, and unlike a seek it keeps frame numbers exact.
+        """
+        if not (
+            self.options.start_s and self.media_path and self._stream.codec_context.name in _COUNTABLE_CODECS
+        ):
+            return None
+        if first.pts is None or first.interlaced_frame or self.untimed or self.format.name == "avi":
+            return None
+        container, stream = open_video(self.media_path, self.name)
+        key, times = None, []
+        with container:
+            for position, packet in enumerate(packet for packet in container.demux(stream) if packet.size):
+                if packet.pts is None or (key and packet.is_keyframe and packet.pts <= key[1]):
+                    return None
+                if packet.is_keyframe and not packet.is_discard:
+                    if self._clock.seconds(packet.pts - first.pts) > self.options.start_s:
+                        break
+                    key = position, packet.pts
+                if not packet.is_discard:
+                    times.append(packet.pts)
+        return key and (*key, sum(first.pts <= pts < key[1] for pts in times))
