@@ -1,0 +1,1 @@
+GOOD_FIT_ERROR = 0.12
