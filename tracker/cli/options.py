@@ -1,0 +1,97 @@
+"""The options that several commands share."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tracker.errors import HaartrackError
+
+
+def option(panel: str, help: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, **{"show_default": False} | settings)
+
+
+Tables = Annotated[
+    list[Path] | None,
+    option(
+        "Outputs",
+        "A .csv, .jsonl or .npz file, or - for JSON Lines on stdout. May be repeated.",
+        "--out",
+        "-o",
+        metavar="FILE",
+    ),
+]
+Crops = Annotated[Path | None, option("Outputs", "A folder for aligned face crops.", metavar="DIR")]
+MaxFaces = Annotated[
+    int | None,
+    option(
+        "Tracker",
+        "The most faces to hold; the largest win. Default: 8, or 1 for a camera.",
+        min=1,
+        metavar="N",
+    ),
+]
+ModelPath = Annotated[
+    Path | None, option("Tracker", "A model file to use in place of the shipped one.", metavar="FILE")
+]
+Group = Annotated[
+    str, option("Tracker", "auto, generic (no groups), or a group's name.", metavar="NAME", show_default=True)
+]
+Persons = Annotated[
+    list[Path] | None, option("Tracker", "A person profile. May be repeated.", metavar="FILE")
+]
+Box = Annotated[str | None, option("Tracker", "Start in this box, without a detector.", metavar="X,Y,W,H")]
+Cascade = Annotated[
+    Path | None, option("Tracker", "An OpenCV cascade (XML) that finds the model's object.", metavar="FILE")
+]
+Size = Annotated[str | None, option("Source", "The size to ask of a camera.", metavar="WxH")]
+Rate = Annotated[
+    float | None, option("Source", "Frames a second: asked of a camera, or taken for images and raw video.")
+]
+
+
+def tracker_options(
+    model: Path | None,
+    group: str,
+    persons: list[Path] | None = None,
+    box: str | None = None,
+    cascade: Path | None = None,
+    **others: Any,
+) -> dict[str, Any]:
+    """Keywords for `Tracker`."""
+    numbers = _numbers(box, r"[, ]+", 4, "--box takes X,Y,W,H, such as 200,80,160,160")
+    return {
+        "model": model,
+        "group": group,
+        "persons": tuple(persons or ()),
+        "box": numbers,
+        "cascade": cascade,
+    } | others
+
+
+def parse_size(text: str | None) -> tuple[int, ...] | None:
+    numbers = _numbers(text, "[xX×]", 2, "--size takes WxH, such as 1280x720")
+    return numbers and tuple(map(round, numbers))
+
+
+def parse_time(text: str | None, default: float) -> float:
+    """Seconds, M:S or H:M:S."""
+    if text is None:
+        return default
+    parts = _numbers(text, ":", min(3, text.count(":") + 1), "a time is seconds or H:M:S, such as 90 or 1:30")
+    return sum(part * 60**place for place, part in enumerate(reversed(parts or ())))
+
+
+def _numbers(text: str | None, separator: str, count: int, rule: str) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    try:
+        numbers = tuple(map(float, re.split(separator, text.strip())))
+    except ValueError:
+        numbers = ()
+    if len(numbers) != count or not all(map(math.isfinite, numbers)):
+        raise HaartrackError(f"{rule}, not {text!r}")
+    return numbers

@@ -1,0 +1,61 @@
+"""Unrelated photos fitted one by one. One that can't be read doesn't stop the rest."""
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+from tracker.cli.run import tracker_files
+from tracker.cli.stopping import stop_on_signals
+from tracker.cli.terminal import counted, progress_bar, say, say_error
+from tracker.errors import HaartrackError
+from tracker.sinks.outputs import Output, check_outputs
+from tracker.sinks.recording import record
+from tracker.source import Frame, Source, SourceBroke, SourceOptions
+from tracker.source.images import list_images, read_image
+from tracker.stream import Result, tracker_for
+
+
+class _Photos(Source):
+    def __init__(self, paths: list[Path]) -> None:
+        super().__init__("photos", SourceOptions())
+        self.paths: list[Path] = []
+        for path in paths:
+            found = list_images(path) if path.is_dir() else [path]
+            if not found:
+                raise HaartrackError(f"{path}: no images in this folder")
+            self.paths += found
+
+    def _read(self) -> Generator[Frame, None, None]:
+        for index, path in enumerate(self.paths):
+            try:
+                yield Frame(index, 0.0, read_image(path), name=str(path))
+            except HaartrackError as error:
+                self.damaged += 1
+                say_error(error)
+        if self.damaged:
+            raise SourceBroke(f"{self.damaged} unreadable")
+
+
+def fit_stills(
+    paths: list[Path], tracking: dict[str, Any], max_faces: int | None, outputs: list[Output]
+) -> int:
+    """Returns the exit code."""
+    photos, face_count = _Photos(paths), 0
+    check_outputs(outputs, [*paths, *photos.paths, *tracker_files(tracking)])
+    tracker = tracker_for(photos, max_faces, **tracking)
+
+    def results() -> Generator[Result, None, None]:
+        nonlocal face_count
+        with progress_bar("Fitting", len(photos.paths)) as update:
+            for frame in photos:
+                faces = tracker.fit(frame.pixels)
+                face_count += len(faces)
+                update(frame.index + 1, counted(face_count, "face"))
+                yield Result(frame, faces)
+
+    with stop_on_signals(photos) as signals:
+        summary = record(photos, results(), tracker.model, outputs)
+    if summary.frames and not summary.reader_left:
+        written = f"; wrote {', '.join(map(str, summary.written))}" if summary.written else ""
+        say(f"{counted(face_count, 'face')} in {counted(summary.frames, 'image')}{written}")
+    return 128 + signals[0] if signals else int(bool(photos.damaged))

@@ -1,0 +1,14 @@
+"""What every sink has in common."""
+
+from tracker.stream import Result
+
+
+class Sink:
+    def write(self, result: Result) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Completes the output after the last result. Not called when the run fails."""
+
+    def close(self) -> None:
+        """Releases what is held. Always called."""

@@ -1,0 +1,56 @@
+"""Faces drawn on a picture."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from tracker import Face
+from tracker.arrays import Image
+
+# RGB, bright enough for dark video and told apart by most colour-blind viewers.
+_PALETTE = (0x2FD6A0, 0xFFB000, 0x56B4FF, 0xFF7AB6, 0xF0E442, 0xFF7043, 0xB39DFF, 0xC8C8C8)
+_FRACTION_BITS = 4  # whole-pixel lines would jitter more than the landmarks do
+
+
+def face_colour(face_id: int) -> int:
+    return _PALETTE[face_id % len(_PALETTE)]
+
+
+def draw(image: Image, faces: Iterable[Face]) -> Image:
+    """A BGR copy of a grey, BGR or BGRA image, with each face's contours, id, group and confidence."""
+    canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_BGRA2BGR)
+    for face in faces:
+        colour = tuple(face_colour(face.id).to_bytes(3, "little"))
+        corner, extent = face.landmarks.min(axis=0), float(np.ptp(face.landmarks, axis=0).max())
+        thickness = max(1, round(extent / 180))
+        points = np.round(face.landmarks * 2**_FRACTION_BITS).astype(np.int32)
+        unjoined = np.ones(len(points), bool)
+        for contour in face.model.markup.contours:
+            joined = list(contour.points)
+            unjoined[joined] = len(joined) < 2
+            cv2.polylines(
+                canvas, [points[joined]], contour.closed, colour, thickness, cv2.LINE_AA, _FRACTION_BITS
+            )
+        for point in points[unjoined].tolist():
+            cv2.circle(
+                canvas, point, (thickness + 1) << _FRACTION_BITS, colour, -1, cv2.LINE_AA, _FRACTION_BITS
+            )
+        height = round(max(11, extent / 12))
+        label = f"#{face.id} {face.person or face.group} {face.confidence:.2f}"
+        put_label(canvas, label, (round(corner[0]), round(corner[1] - 2.2 * height)), height, colour)
+    return canvas
+
+
+def put_label(
+    canvas: Image, text: str, corner: tuple[int, int], height: int, colour: tuple[int, ...]
+) -> None:
+    """Text on a dark plate with its top left at `corner`, moved if need be to stay in the picture."""
+    font, margin = cv2.FontFace("sans"), height // 4
+    width = cv2.getTextSize((0, 0), text, (0, 0), font, height)[2]
+    size = width + 2 * margin, height + 2 * margin
+    x, y = (
+        max(0, min(at, room - need)) for at, room, need in zip(corner, canvas.shape[1::-1], size, strict=True)
+    )
+    canvas[y : y + size[1], x : x + size[0]] //= 4
+    cv2.putText(canvas, text, (x + margin, y + height), colour, font, height)

@@ -1,0 +1,59 @@
+"""H.264 video that browsers play, with each frame at its own time."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import cv2
+
+from tracker.arrays import Image
+from tracker.source.ffmpeg import av
+from tracker.source.geometry import letterbox
+
+VIDEO_FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
+_TICKS = 90_000  # a second, as in MPEG: exact for the usual rates
+_BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with
+_RESTART_S = 0.5  # a clock that goes back further has restarted, as in joined broadcast recordings
+
+
+class H264Writer:
+    """Add any other streams to `container` before the first `write`."""
+
+    def __init__(self, path: Path, suffix: str, rate: float) -> None:
+        options = {} if suffix == ".mkv" else {"movflags": "+faststart"}
+        self.container = av.open(f"file:{path}", "w", VIDEO_FORMATS[suffix], container_options=options)
+        # Without B-frames, decoding order is showing order and uneven gaps keep their lengths.
+        settings = {"preset": "veryfast", "crf": "20", "bf": "0"}
+        self._stream = self.container.add_stream("libx264", Fraction(rate).limit_denominator(1001), settings)
+        self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
+        self._stream.thread_type = "AUTO"
+        self._stream.colorspace = _BT601
+        self._stream.color_range = av.video.reformatter.ColorRange.MPEG
+        self._frame_ticks = max(1, round(_TICKS / rate))
+        self._size: tuple[int, int] | None = None
+        self._last_pts, self._restart_ticks = -_TICKS, 0
+
+    def write(self, image: Image, timestamp_s: float) -> None:
+        if self._size is None:
+            self._size = width, height = image.shape[1], image.shape[0]
+            self._stream.width, self._stream.height = width + width % 2, height + height % 2
+        width, height = self._size  # browsers only play 4:2:0, which needs even sides
+        image = cv2.copyMakeBorder(
+            letterbox(image, self._size), 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE
+        )
+        picture = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        pts = round(timestamp_s * _TICKS) + self._restart_ticks
+        if pts < self._last_pts - _RESTART_S * _TICKS:
+            self._restart_ticks += self._last_pts + self._frame_ticks - pts
+            pts = self._last_pts + self._frame_ticks
+        picture.pts = self._last_pts = max(pts, self._last_pts + _TICKS // 1000)  # times may not repeat
+        picture.time_base = Fraction(1, _TICKS)
+        self._mux(picture)
+
+    def finish(self) -> None:
+        self._mux(None)
+        self.container.close()
+
+    def _mux(self, picture: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(picture):
+            packet.duration = self._frame_ticks
+            self.container.mux(packet)

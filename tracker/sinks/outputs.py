@@ -1,0 +1,197 @@
+"""The files of one run. They are written under other names and put in place together at the end."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from tracker import Model
+from tracker.errors import HaartrackError
+from tracker.sinks.atomic import move_into_place, partial_path, prepare_target, writing
+from tracker.sinks.base import Sink
+from tracker.sinks.npz import NpzTable
+from tracker.sinks.pictures import Crops, Drawings
+from tracker.sinks.tables import CsvTable, JsonLines
+from tracker.source import Source
+from tracker.stream import Result
+
+STDOUT = Path("-")
+_TEXT_TABLES = {".csv": CsvTable, ".jsonl": JsonLines, ".ndjson": JsonLines}
+_FOLDERS: dict[str, type[Crops | Drawings]] = {"crops": Crops, "drawings": Drawings}
+_SUFFIXES = {
+    "table": (*_TEXT_TABLES, ".npz"),
+    "video": (".mp4", ".m4v", ".mov", ".mkv"),
+    "report": (".html", ".htm"),
+}
+
+
+@dataclass(frozen=True)
+class Output:
+    kind: str  # "table", "video", "report", or a folder of "crops" or "drawings"
+    path: Path
+
+
+def list_outputs(tables: Iterable[Path] | None, **others: Path | None) -> list[Output]:
+    return [Output("table", path) for path in tables or ()] + [
+        Output(k, path) for k, path in others.items() if path
+    ]
+
+
+def check_outputs(outputs: Iterable[Output], inputs: Iterable[Path]) -> None:
+    """Refuses an unknown format, and a path that is an input or another output."""
+    inputs = list(inputs)
+    taken = {_identity(path): "an input" for path in inputs}
+    for output in outputs:
+        path, suffixes = output.path, _SUFFIXES.get(output.kind)
+        if (identity := _identity(path)) in taken:
+            raise HaartrackError(f"{path}: won't be overwritten, as it is {taken[identity]} of this run")
+        taken[identity] = "another output"
+        if output.kind in _FOLDERS:
+            for replaced in (p for p in inputs if _FOLDERS[output.kind].file_name.fullmatch(p.name)):
+                if _identity(replaced.parent) == identity:
+                    raise HaartrackError(f"{replaced}: won't be overwritten, as it is an input of this run")
+        if suffixes and path.suffix.lower() not in suffixes and output != Output("table", STDOUT):
+            raise HaartrackError(f"{path}: the name of a {output.kind} ends in one of {', '.join(suffixes)}")
+
+
+def _identity(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
+
+
+class _StagedFile:
+    def __init__(self, path: Path) -> None:
+        self.path, self.target = path, prepare_target(path)
+        self.partial = partial_path(self.target)
+        self.partial.touch(exist_ok=False)
+
+    def commit(self, complete: bool) -> Path:
+        if not complete and self.target.exists():
+            self.path = self.target = _spare_name(self.path)
+        move_into_place(self.partial, self.target)
+        return self.path
+
+    def discard(self) -> None:
+        self.partial.unlink(missing_ok=True)
+
+
+class _StagedFolder:
+    """Replaces an earlier run's pictures, known by their names, and touches nothing else in the folder."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        self.path, self.partial, self._is_new = path, partial_path(path / kind), not path.exists()
+        self._kind = kind
+        self.partial.mkdir(parents=True)
+
+    def commit(self, complete: bool) -> Path:
+        earlier = [
+            path for path in self.path.iterdir() if _FOLDERS[self._kind].file_name.fullmatch(path.name)
+        ]
+        self._is_new = False
+        if earlier and not complete:
+            return self.partial.rename(_spare_name(self.path / self._kind))
+        for path in earlier:
+            path.unlink()
+        for path in self.partial.iterdir():
+            path.replace(self.path / path.name)
+        return self.path
+
+    def discard(self) -> None:
+        shutil.rmtree(self.partial, ignore_errors=True)
+        if self._is_new:
+            self.path.rmdir()
+
+
+def _spare_name(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}.incomplete{f'-{n}' if n > 1 else ''}") for n in count(1))
+    return next(name for name in names if not name.exists())
+
+
+class Outputs:
+    """Leaving the `with` block before `commit` leaves earlier files as they were."""
+
+    def __init__(self, outputs: Iterable[Output], source: Source, model: Model) -> None:
+        self._source, self._model = source, model
+        self._sinks: dict[Path, Sink] = {}
+        self._staged: list[_StagedFile | _StagedFolder] = []
+        self._has_rows = False
+        try:
+            for output in outputs:
+                with writing(output.path):
+                    self._sinks[output.path] = self._open(output)
+        except BaseException:
+            self.__exit__(None, None, None)
+            raise
+
+    def _open(self, output: Output) -> Sink:
+        if output == Output("table", STDOUT):
+            return JsonLines(os.fdopen(sys.stdout.fileno(), "wb", closefd=False), self._model, eager=True)
+        staged = (
+            _StagedFolder(output.path, output.kind) if output.kind in _FOLDERS else _StagedFile(output.path)
+        )
+        self._staged.append(staged)
+        suffix = output.path.suffix.lower()
+        if output.kind in _FOLDERS:
+            return _FOLDERS[output.kind](staged.partial)
+        if output.kind == "video":
+            from tracker.sinks.overlay import Overlay  # loads PyAV
+
+            return Overlay(staged.partial, suffix, self._source)
+        if output.kind == "report":
+            from tracker.sinks.report import Report
+
+            return Report(staged.partial, self._source)
+        if suffix == ".npz":
+            return NpzTable(staged.partial, self._model)
+        return _TEXT_TABLES[suffix](staged.partial.open("wb", 1 << 16), self._model, eager=self._source.live)
+
+    def write(self, result: Result) -> bool:
+        """False once the only output is a pipe whose reader has gone."""
+        for path, sink in list(self._sinks.items()):
+            try:
+                sink.write(result)
+            except BrokenPipeError:
+                with suppress(BrokenPipeError):
+                    self._sinks.pop(path).close()
+                if not self._sinks:
+                    return False
+            except OSError:
+                with writing(path):
+                    raise
+        self._has_rows = True
+        return True
+
+    def commit(self, complete: bool) -> list[Path]:
+        """Puts the files in place and returns their paths. An incomplete run never replaces anything."""
+        for path, sink in self._sinks.items():
+            with writing(path):
+                sink.finish()
+                sink.close()
+        written = []
+        for staged in self._staged:
+            with writing(staged.path):
+                written.append(staged.commit(complete))
+        return written
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        for sink in self._sinks.values():
+            with suppress(OSError):  # the full disk has been reported already
+                sink.close()
+        for staged in self._staged:
+            # A live recording can't be made again, so its rows outlive a failure.
+            if error and self._source.live and self._has_rows and staged.path.suffix.lower() in _TEXT_TABLES:
+                error.add_note(f"the rows so far are in {staged.partial}")
+            else:
+                with suppress(OSError):
+                    staged.discard()
