@@ -15,7 +15,7 @@ def open_url(url: str, options: SourceOptions) -> Source:
     """A URL with a known length is read like a file, every frame; any other is live."""
     name = re.sub(r"(?<=://).*@|\?.*", "", url)  # passwords and tokens stay out of messages and reports
     video = Video(url, name, options)
-    if video.duration_s:
+    if video.has_end:
         return video
     whole = video.options = replace(options, start_s=0.0, end_s=math.inf)
     return Live(name, options, video.rate, _arrivals(video), lambda: _arrivals(Video(url, name, whole)))

@@ -12,7 +12,8 @@ from tracker.source.pictures import Presenter, deinterlace
 
 # Codecs that store exactly one picture in each packet, so pictures can be counted without decoding them.
 _COUNTABLE_CODECS = {"h264", "hevc", "libdav1d", "mjpeg", "mpeg2video", "prores", "vp9"}
-_STATED_LENGTH_SLACK_S = 0.5  # whole files end up to a few audio packets before their stated length
+_STATED_LENGTH_SLACK_S = 0.25  # whole files end up to a few audio packets before their stated length
+_TICKS_NOT_FRAMES = 1000  # a stated rate this high is the clock of a variable-rate encoder
 
 
 class Clock:
@@ -55,12 +56,18 @@ class Video(Source):
         if isinstance(location, Path) and location.is_file():  # a pipe can't be read twice
             self.media_path = location
         self.untimed = bool(self.format.flags & av.format.Flags.no_timestamps.value)
-        self.rate = float((self.untimed and options.rate) or self._stream.guessed_rate or DEFAULT_RATE)
+        self.rate = float(self._stream.guessed_rate or DEFAULT_RATE)
+        if self.untimed:  # FFmpeg's guess is its default, whatever the codec's header says
+            stated = float(self._stream.codec_context.framerate or 0)
+            self.rate = options.rate or (stated if 0 < stated < _TICKS_NOT_FRAMES else self.rate)
         self.duration_s = self._container.duration / av.time_base if self._container.duration else None
         self._clock = Clock(self._stream, self.rate)
         self._break: str | None = None
+        # A playlist's own size says nothing about the stream's end.
+        has_size = (self._container.size or 0) > 0 and self.format.name not in ("hls", "dash")
+        self.has_end = bool(self.duration_s or has_size)
         # Frame threads are faster, but hold a picture back each, which on a live stream is lag.
-        self._stream.thread_type = "AUTO" if self.duration_s or self.media_path else "SLICE"
+        self._stream.thread_type = "AUTO" if self.has_end else "SLICE"
         self._stream.thread_count = options.threads
 
     def close(self) -> None:
