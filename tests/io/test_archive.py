@@ -54,6 +54,14 @@ def test_a_rerun_skips_only_what_is_unchanged(haartrack, archive):
     assert rerun("--no-smooth") == "3 done"
 
 
+def test_a_truncated_clip_is_reported_each_time_but_tracked_once(haartrack, clip, tmp_path):
+    (tmp_path / "cut.mp4").write_bytes(clip.read_bytes()[: clip.stat().st_size * 4 // 5])
+    for _ in range(2):
+        code, _, err = haartrack("track", "cut.mp4", "--out-dir", "out")
+        assert (code, list(tables_in(tmp_path / "out"))) == (1, ["cut.csv"])
+        assert "breaks off" in err
+
+
 def test_a_later_run_never_takes_another_files_name(haartrack, archive, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "clip.csv").write_text("mine")

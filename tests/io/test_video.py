@@ -129,12 +129,19 @@ def test_a_size_change_keeps_the_first_size(convert, original, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("a.mp4", "-movflags faststart"), ("a.mkv", ""), ("a.avi", "-c:v mpeg4"), ("a.flv", "-c:v flv")],
+    [
+        ("a.mp4", "-movflags faststart"),
+        ("a.mkv", ""),
+        ("a.avi", "-c:v mpeg4"),
+        ("a.flv", "-c:v flv"),
+        ("a.ts", ""),
+        ("a.mpg", "-c:v mpeg2video"),
+    ],
 )
 def test_a_truncated_file_gives_its_frames_then_says_where_it_ends(convert, name, options):
     path = convert(name, f"{SMALL} -g 1 {options}")
     assert len(frames_of(path)) == CLIP_FRAMES
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3 | 1])
     frames = []
     with open_source(path) as source, pytest.raises(SourceBroke) as broke:
         frames.extend(source)

@@ -68,10 +68,13 @@ class Job:
         receipt = clip.read_receipt()
         if receipt.get("recipe") != self.recipe or receipt.get("input") != _stamp(clip.path):
             return None
-        sizes = receipt.get("sizes", {})
-        if any(sizes.get(format, -1) != _size(clip.output(format).path) for format in self.formats):
+        written = [receipt.get("written", {}).get(format) for format in self.formats]
+        if not all(entry and _size(clip.out_dir / entry[0]) == entry[1] for entry in written):
             return None
-        return Outcome(clip, "skipped", *receipt.get("counts", ()))
+        # A clip that breaks off would do so again: it is not rerun, but it is reported again.
+        frames, with_faces, ids = receipt["counts"]
+        status = "incomplete" if receipt["broke"] else "skipped"
+        return Outcome(clip, status, frames, with_faces, ids, receipt["broke"] or "")
 
     def run(self, clip: Clip, decoding_threads: int) -> Outcome:
         try:
@@ -92,10 +95,15 @@ class Job:
             clip.write_receipt()
             summary = record(source, track_frames(source, tracker), tracker.model, outputs)
         counts = summary.frames, summary.frames_with_faces, len(summary.face_ids)
+        written = {
+            format: (str(path.relative_to(clip.out_dir)), _size(path))
+            for format, path in zip(self.formats, summary.written, strict=True)
+        }
+        clip.write_receipt(
+            recipe=self.recipe, input=stamp, written=written, counts=counts, broke=summary.broke
+        )
         if summary.broke:
             return Outcome(clip, "incomplete", *counts, summary.broke)
-        sizes = {format: _size(clip.output(format).path) for format in self.formats}
-        clip.write_receipt(recipe=self.recipe, input=stamp, sizes=sizes, counts=counts)
         return Outcome(
             clip, "done", *counts, f"{clip.path}: {summary.damaged} damaged" if summary.damaged else ""
         )

@@ -45,9 +45,10 @@ def track_archive(
         for done, outcome in enumerate(running, 1):
             outcomes[outcome.clip] = outcome
             update(done, f"{done} of {len(waiting)}")
-            if outcome.note:
-                say_error(outcome.note)
     _print_table([outcomes[clip] for clip in clips])
+    for clip in clips:
+        if outcomes[clip].note:
+            say_error(outcomes[clip].note)
     tally = Counter(outcome.status for outcome in outcomes.values())
     counts = ", ".join(f"{number:,} {status}" for status, number in sorted(tally.items()))
     seconds = time.perf_counter() - began_s

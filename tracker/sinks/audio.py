@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tracker.arrays import Array
+from tracker.sinks.encoder import RESTART_S
 from tracker.source.ffmpeg import av, open_container
 
 _RATE = 48_000
@@ -49,6 +50,8 @@ class Soundtrack:
         """Blocks of (channels, samples) from the start on: silence fills gaps, and overlaps are cut."""
         for time_s, block in self._decoded(source):
             gap = 0 if time_s is None else round((time_s - self._start_s) * _RATE) - self._written
+            if self._written and gap < -RESTART_S * _RATE:
+                self._start_s, gap = self._start_s + gap / _RATE, 0
             if self._written and abs(gap) < _DRIFT_SAMPLES:
                 gap = 0
             for done in range(0, gap, _DRIFT_SAMPLES):

@@ -9,10 +9,10 @@ from tracker.arrays import Image
 from tracker.source.ffmpeg import av
 from tracker.source.geometry import letterbox
 
-VIDEO_FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
+_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICKS = 90_000  # a second, as in MPEG: exact for the usual rates
 _BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with
-_RESTART_S = 0.5  # a clock that goes back further has restarted, as in joined broadcast recordings
+RESTART_S = 0.5  # a clock that goes back further has restarted, as in joined broadcast recordings
 
 
 class H264Writer:
@@ -20,7 +20,7 @@ class H264Writer:
 
     def __init__(self, path: Path, suffix: str, rate: float) -> None:
         options = {} if suffix == ".mkv" else {"movflags": "+faststart"}
-        self.container = av.open(f"file:{path}", "w", VIDEO_FORMATS[suffix], container_options=options)
+        self.container = av.open(f"file:{path}", "w", _CONTAINERS[suffix], container_options=options)
         # Without B-frames, decoding order is showing order and uneven gaps keep their lengths.
         settings = {"preset": "veryfast", "crf": "20", "bf": "0"}
         self._stream = self.container.add_stream("libx264", Fraction(rate).limit_denominator(1001), settings)
@@ -42,7 +42,7 @@ class H264Writer:
         )
         picture = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
         pts = round(timestamp_s * _TICKS) + self._restart_ticks
-        if pts < self._last_pts - _RESTART_S * _TICKS:
+        if pts < self._last_pts - RESTART_S * _TICKS:
             self._restart_ticks += self._last_pts + self._frame_ticks - pts
             pts = self._last_pts + self._frame_ticks
         picture.pts = self._last_pts = max(pts, self._last_pts + _TICKS // 1000)  # times may not repeat

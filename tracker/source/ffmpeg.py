@@ -1,5 +1,6 @@
 """PyAV, imported in the order that works, and the opening of a video with it."""
 
+import errno
 from pathlib import Path
 
 import cv2  # noqa: F401  On Linux, cv2.imshow hangs if av was imported before cv2.
@@ -22,7 +23,12 @@ def open_container(location: Path | str) -> av.container.InputContainer:
     options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
     if isinstance(location, Path):  # "file:" keeps a colon in the name from being read as a protocol
         return av.open(f"file:{location}", "r", options=options, metadata_errors="ignore")
-    options |= {"analyzeduration": "500000", "tls_verify": "1"}
+    import ssl
+
+    # FFmpeg would otherwise probe for 5 s, lose RTSP packets over UDP, and trust any certificate.
+    options |= {"analyzeduration": "500000", "rtsp_flags": "prefer_tcp", "tls_verify": "1"}
+    if certificates := ssl.get_default_verify_paths().cafile:
+        options["ca_file"] = certificates
     return av.open(location, "r", options=options, metadata_errors="ignore", timeout=NETWORK_TIMEOUT_S)
 
 
@@ -30,7 +36,10 @@ def open_video(location: Path | str, name: str) -> tuple[av.container.InputConta
     try:
         container = open_container(location)
     except OSError as error:
-        raise HaartrackError(f"{name}: {error.strerror}") from error
+        # FFmpeg has only this one code for a failed TLS handshake.
+        tls = error.errno == errno.EIO and name.startswith(("https:", "rtsps:", "rtmps:"))
+        cause = "no connection, or its certificate is not trusted" if tls else error.strerror
+        raise HaartrackError(f"{name}: {cause}") from error
     except av.ExitError as error:
         raise HaartrackError(f"{name}: no answer within {NETWORK_TIMEOUT_S:g} s") from error
     except av.FFmpegError as error:

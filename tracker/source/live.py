@@ -41,7 +41,8 @@ class Live(Source):
         self._thread.join(2 * _RETRY_EVERY_S)  # a stalled read ends by itself, at its timeout
 
     def _capture(self, connection: Iterable[Frame] | None, reconnect: Callable[[], Iterable[Frame]]) -> None:
-        last, count, last_arrival_s = None, 0, time.perf_counter()
+        last, count, last_arrival_s = None, 0, 0.0
+        give_up_s = None
         while not self.stopped:
             try:
                 offset_s = None
@@ -57,14 +58,15 @@ class Live(Source):
                     last = replace(
                         frame, index=count, timestamp_s=frame.timestamp_s + offset_s, captured_s=now_s
                     )
-                    count, last_arrival_s = count + 1, now_s
+                    count, last_arrival_s, give_up_s = count + 1, now_s, None
                     self._publish(last, None)
             except HaartrackError:
                 pass
             except Exception as error:  # or the consumer would wait for ever
                 return self._publish(None, error)
             connection = None
-            if time.perf_counter() - last_arrival_s > RETRY_FOR_S:
+            give_up_s = give_up_s or time.perf_counter() + RETRY_FOR_S
+            if time.perf_counter() > give_up_s:
                 return self._publish(None, SourceBroke())
             time.sleep(_RETRY_EVERY_S)
 

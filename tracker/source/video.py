@@ -13,6 +13,7 @@ from tracker.source.pictures import Presenter, deinterlace
 # Codecs that store exactly one picture in each packet, so pictures can be counted without decoding them.
 _COUNTABLE_CODECS = {"h264", "hevc", "libdav1d", "mjpeg", "mpeg2video", "prores", "vp9"}
 _STATED_LENGTH_SLACK_S = 0.25  # whole files end up to a few audio packets before their stated length
+_TS_PACKET_BYTES = (188, 192, 204)
 _TICKS_NOT_FRAMES = 1000  # a stated rate this high is the clock of a variable-rate encoder
 
 
@@ -82,6 +83,8 @@ class Video(Source):
                 frame = presenter.frame(picture, index, timestamp_s)
                 self.origin_s = self._clock.seconds(self._clock.origin or 0)
                 yield frame
+            if frame and picture.is_corrupt and (self.untimed or self.format.name.startswith("mpeg")):
+                self._break = self._break or "its last frame is cut short"  # these formats state no length
         except av.FFmpegError as error:
             self._break = error.strerror
         if self._break and frame is None:
@@ -141,19 +144,23 @@ class Video(Source):
         yield None
 
     def _shortfall(self, ends: dict[int, int]) -> str | None:
-        """Compares the end with the length in the header, for the formats that store one."""
+        """Why the file can't be whole, in the formats that let one tell."""
         kind, stream = self.format.name.partition(",")[0], self._stream
         if kind in ("mov", "avi"):
             stated = stream.frames if kind == "avi" else stream.duration
             stated_s, ends = self._clock.seconds(stated or 0), {stream.index: ends.get(stream.index, 0)}
         elif kind in ("matroska", "flv", "asf", "mxf"):
             stated_s = self.duration_s or 0
+        elif kind == "mpegts" and self.media_path and self._container.size:
+            return (
+                "it ends inside a packet" if all(self._container.size % n for n in _TS_PACKET_BYTES) else None
+            )
         else:
             return None
         streams = self._container.streams
         reached_s = max((float(end * (streams[i].time_base or 0)) for i, end in ends.items()), default=0)
         whole = reached_s + _STATED_LENGTH_SLACK_S + 1 / self.rate >= stated_s
-        return None if whole else f"it should last {stated_s:.2f} s"
+        return None if whole else "it is shorter than its header says"
 
     def _key_frame_before_start(self, first: av.VideoFrame) -> tuple[int, int, int] | None:
         """The packet number, pts and frame index of the last key frame up to the start, if it is certain.
