@@ -11,7 +11,8 @@ from tracker.errors import HaartrackError
 
 
 def option(panel: str, help: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=panel, **{"show_default": False} | settings)
+    settings.setdefault("show_default", False)
+    return typer.Option(*names, help=help, rich_help_panel=panel, **settings)
 
 
 Tables = Annotated[
@@ -74,7 +75,7 @@ def tracker_options(
 
 def parse_size(text: str | None) -> tuple[int, ...] | None:
     numbers = _numbers(text, "[xX×]", 2, "--size takes WxH, such as 1280x720")
-    return numbers and tuple(map(round, numbers))
+    return tuple(map(round, numbers)) if numbers else None
 
 
 def parse_time(text: str | None, default: float) -> float:

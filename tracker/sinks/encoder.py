@@ -40,7 +40,8 @@ class H264Writer:
         image = cv2.copyMakeBorder(
             letterbox(image, self._size), 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE
         )
-        picture = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        planes: Image = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+        picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
         pts = round(timestamp_s * _TICKS) + self._restart_ticks
         if pts < self._last_pts - RESTART_S * _TICKS:
             self._restart_ticks += self._last_pts + self._frame_ticks - pts

@@ -4,6 +4,7 @@ import math
 import socket
 import struct
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from tracker import Model
@@ -27,7 +28,8 @@ class Opentrack(Sink):
             found = socket.getaddrinfo(parts.hostname, parts.port or _OPENTRACK_PORT, type=socket.SOCK_DGRAM)
         except (OSError, ValueError) as error:
             raise HaartrackError(f"{address}: not a HOST:PORT for opentrack ({error})") from error
-        family, kind, _, _, self._address = min(found, key=lambda entry: entry[0])  # IPv4 first
+        family, kind, _, _, destination = min(found, key=lambda entry: entry[0])  # IPv4 first
+        self._address: tuple[Any, ...] = destination
         self._socket = socket.socket(family, kind)
         self._face_id: int | None = None
 

@@ -84,7 +84,7 @@ class Presenter:
         if picture.format.name not in _LUMA_IN_FIRST_PLANE:
             picture = self._to_grey.reformat(picture, format="gray", threads=1)
         plane = picture.planes[0]
-        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
         rows.flags.writeable = False  # the decoder predicts later frames from this memory
         return rows[:: -1 if plane.line_size < 0 else 1, : plane.width]
 

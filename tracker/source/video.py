@@ -52,11 +52,11 @@ class Video(Source):
         super().__init__(name, options)
         self._container, self._stream = open_video(location, name)
         # Times that PyAV asks FFmpeg to invent are out of order in AVI files with B-frames.
-        self._container.flags &= ~av.container.Flags.gen_pts.value
+        self._container.flags &= ~av.container.Flags.gen_pts.value  # type: ignore[operator]
         self.format = self._container.format
         if isinstance(location, Path) and location.is_file():  # a pipe can't be read twice
             self.media_path = location
-        self.untimed = bool(self.format.flags & av.format.Flags.no_timestamps.value)
+        self.untimed = bool(self.format.flags & av.format.Flags.no_timestamps.value)  # type: ignore[operator]
         self.rate = float(self._stream.guessed_rate or DEFAULT_RATE)
         if self.untimed:  # FFmpeg's guess is its default, whatever the codec's header says
             stated = float(self._stream.codec_context.framerate or 0)
