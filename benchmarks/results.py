@@ -1,0 +1,102 @@
+"""What a suite yields, and how it is printed, plotted and put into the docs."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tracker.errors import HaartrackError
+
+
+@dataclass(frozen=True)
+class Row:
+    """One figure, with its target if it has one."""
+
+    what: str
+    value: float
+    unit: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def cells(self) -> list[str]:
+        target = verdict = ""
+        if self.at_least is not None:
+            target, verdict = (
+                f"≥ {self.at_least:g}{self.unit}",
+                "met" if self.value >= self.at_least else "**missed**",
+            )
+        if self.at_most is not None:
+            target, verdict = (
+                f"≤ {self.at_most:g}{self.unit}",
+                "met" if self.value <= self.at_most else "**missed**",
+            )
+        return [self.what, target, _text(self.value) + self.unit, verdict]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    series: dict[str, tuple[Any, Any]]  # label: (x, y)
+    style: str = "-"  # a matplotlib format string
+    x_scale: str = "linear"
+
+    def save(self, path: Path) -> None:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(6.4, 4), layout="constrained")
+        axes = figure.subplots()
+        for label, (x, y) in self.series.items():
+            axes.plot(x, y, self.style, label=label)
+        axes.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label, xscale=self.x_scale)
+        axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
+        axes.grid(alpha=0.3, which="both")
+        axes.legend()
+        path.parent.mkdir(exist_ok=True)
+        figure.savefig(path, dpi=110)
+
+
+Result = Row | Table | Plot
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str | int):
+        return str(value)
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}" if abs(value) < 10 else f"{value:.1f}"
+
+
+def markdown(results: Iterable[Result]) -> str:
+    """The rows as one table, then the other tables, in columns that also line up in a terminal."""
+    results = list(results)
+    rows = [result.cells() for result in results if isinstance(result, Row)]
+    tables = [Table(["What", "Target", "Measured", ""], rows), *(r for r in results if isinstance(r, Table))]
+    blocks = []
+    for table in (table for table in tables if table.rows):
+        lines = [[_text(cell) for cell in line] for line in (table.header, *table.rows)]
+        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+        blocks.append("\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines))
+    return "\n\n".join(blocks)
+
+
+def write_section(page: Path, suite: str, results: list[Result], conditions: str) -> None:
+    """Replace what stands between the suite's two markers in the page, and save its plots beside it."""
+    parts = [markdown(results)]
+    for plot in (result for result in results if isinstance(result, Plot)):
+        plot.save(page.parent / "plots" / f"{plot.name}.png")
+        parts.append(f"![{plot.title}](plots/{plot.name}.png)")
+    start, end = f"<!-- {suite} -->", f"<!-- /{suite} -->"
+    section = "\n\n".join(filter(None, [start, *parts, f"<sub>{conditions}</sub>", end]))
+    text, count = re.subn(f"{start}.*?{end}", lambda _: section, page.read_text("utf-8"), flags=re.DOTALL)
+    if count != 1:
+        raise HaartrackError(f"{page} must have the markers {start} and {end} once")
+    page.write_text(text, "utf-8")

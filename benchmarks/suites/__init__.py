@@ -1,0 +1,1 @@
+"""One function a suite: it takes the `Setup` and yields rows, tables and plots."""
