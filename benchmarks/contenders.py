@@ -7,6 +7,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from time import perf_counter
@@ -24,11 +25,11 @@ PICKLE_PROTOCOL = 4  # the newest in which NumPy 1, which MediaPipe needs, reads
 class Haartrack:
     pixel_format = "bgr24"
 
-    def __init__(self, **options: Any) -> None:
-        from tracker import Tracker
+    def __init__(self, model: Path | None, max_faces: int = 1) -> None:
+        from tracker import Tracker, load_model
 
-        self.tracker = Tracker(**options)
-        self.new_tracker = lambda: Tracker(**options | {"model": self.tracker.model})
+        self.new_tracker = partial(Tracker, max_faces, model=load_model(model))
+        self.tracker = self.new_tracker()
 
     def timed_call(self, _first_frame: np.ndarray) -> Callable[[np.ndarray, float], Any]:
         return self.new_tracker().update

@@ -59,6 +59,13 @@ def motion(setup: Setup) -> Iterator[Result]:
         ours, truth = _our_shapes(setup, condition)
         videos = face_scenes(setup, scenes.moving_face, condition)
         shapes = {"haartrack": ours} | {name: _peer_shapes(name, videos) for name in ("dlib", "MediaPipe")}
+        if condition == "expression":
+            parts = scoring.openings(truth)
+            followed = [
+                [part, *(_followed(shapes[who], truth, part) for who in ("haartrack", "dlib"))]
+                for part in parts
+            ]
+            yield Table(["True movement followed (%)", "haartrack", "dlib"], followed)
         full[condition] = {who: scoring.face_errors(shapes[who], truth) for who in ("haartrack", "dlib")}
         corners[condition] = {
             who: scoring.face_errors(scoring.corners(s), truth) for who, s in shapes.items()
@@ -82,10 +89,6 @@ def motion(setup: Setup) -> Iterator[Result]:
         curves,
     )
 
-    for part in ("eyelids", "lips", "brows"):
-        yield Row(
-            f"True movement of the {part} followed", _followed(*_our_shapes(setup, "expression"), part), "%"
-        )
     ids = [faces[0].id if faces else None for faces in tracked(setup, "occlusion", False)[0]]
     switches = [scoring.id_switches(ids[i : i + scenes.FRAMES]) for i in range(0, len(ids), scenes.FRAMES)]
     yield Row(f"Id switches in {len(switches)} occlusions", sum(switches), at_most=0)
