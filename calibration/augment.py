@@ -69,7 +69,9 @@ class Augmenter:
         if rng.random() < chance:
             image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.3, 1.4), sigmaY=rng.uniform(0.3, 1.4))
         cells = int(rng.integers(2, 8))
-        coarse_light = np.exp(rng.standard_normal((cells, cells), np.float32) * np.float32(rng.uniform(0, 0.4)))
+        coarse_light = np.exp(
+            rng.standard_normal((cells, cells), np.float32) * np.float32(rng.uniform(0, 0.4))
+        )
         light = cv2.resize(coarse_light, image.shape[1::-1])
         gain = rng.uniform(0.12, 0.7) if rng.random() < chance / 2 else rng.uniform(0.7, 1.2)
         tones = (255 * gain * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25))).astype(np.float32)
@@ -85,7 +87,9 @@ class Augmenter:
     def _vary_shape(self, points: Points, rng: Generator) -> Points:
         variation, shape_model = self.variation, self.shape_model
         if len(self._moving) and rng.random() < variation.blink:
-            points[self._moving] += min(rng.uniform(0.3, 1.3), 0.95) * (points[self._resting] - points[self._moving])
+            points[self._moving] += min(rng.uniform(0.3, 1.3), 0.95) * (
+                points[self._resting] - points[self._moving]
+            )
         strength = rng.uniform(0, 1.5)
         if not self.markup.rigid:
             # The leading modes are turns and expressions, which a flat warp would fake badly.
@@ -120,5 +124,7 @@ def _expose(pixels: Array, tones: Array, light: Array, noise: Array, noise_level
     count, channels = pixels.shape
     for channel in range(channels):
         for i in range(count):
-            value = tones[pixels[i, channel]] * light[i] + noise[i] * np.float32(noise_level) + np.float32(0.5)
+            value = (
+                tones[pixels[i, channel]] * light[i] + noise[i] * np.float32(noise_level) + np.float32(0.5)
+            )
             out[i * channels + channel] = np.int32(min(max(value, np.float32(0)), np.float32(255)))

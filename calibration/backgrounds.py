@@ -51,5 +51,7 @@ def _clutter(side: int, channels: tuple[int, ...], rng: Generator) -> Image:
             cv2.rectangle(image, (x, y), (first, second), colour, int(rng.choice([-1, 1, 3])))
         else:
             text = "".join(map(chr, rng.integers(48, 123, 8)))
-            cv2.putText(image, text, (x - side // 2, y), cv2.FONT_HERSHEY_SIMPLEX, 0.3 + first / 120, colour, 2)
+            cv2.putText(
+                image, text, (x - side // 2, y), cv2.FONT_HERSHEY_SIMPLEX, 0.3 + first / 120, colour, 2
+            )
     return cv2.flip(image, 1) if rng.random() < 0.3 else image

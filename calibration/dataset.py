@@ -42,7 +42,9 @@ def split_validation(
     samples: Sequence[Sample], share: float = VALIDATION_SHARE
 ) -> tuple[list[Sample], list[Sample]]:
     """(training, validation), with each person on one side. A single person's images are split by order."""
-    people = sorted({person_of(sample) for sample in samples}, key=lambda name: (zlib.crc32(name.encode()), name))
+    people = sorted(
+        {person_of(sample) for sample in samples}, key=lambda name: (zlib.crc32(name.encode()), name)
+    )
     if len(people) == 1:
         count = max(1, round(share * len(samples)))
         return list(samples[:-count]), list(samples[-count:])

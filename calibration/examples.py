@@ -22,7 +22,7 @@ STRAY_SHARE, STRAY_FACTOR = 0.06, 4.0
 # Object widths in views, as multiples of the feature patch's: from tiny faces to sharp large ones.
 RESOLUTIONS = (0.4, 0.6, 0.8, 1.0, 1.2, 1.4, 1.6, 1.8)
 SMALLEST_OBJECT = 24
-CHAINS, OWN_STEPS = 2, 1
+STARTS_PER_VIEW = 2  # rendering a view costs more than reading it
 
 
 class Readings(NamedTuple):
@@ -49,7 +49,9 @@ class Batch(NamedTuple):
         return Batch(Readings(*(a[rows] for a in self.readings)), Targets(*(a[rows] for a in self.targets)))
 
     def put(self, rows: Array, other: "Batch") -> None:
-        for mine, theirs in zip((*self.readings, *self.targets), (*other.readings, *other.targets), strict=True):
+        for mine, theirs in zip(
+            (*self.readings, *self.targets), (*other.readings, *other.targets), strict=True
+        ):
             mine[rows] = theirs
 
 
@@ -60,7 +62,11 @@ class ExampleSource:
     learning_radius: float  # in object widths
 
     def views(self, crops: Sequence[Crop], rng: Generator) -> list[View]:
-        widths = self.features.object_width * rng.choice(RESOLUTIONS, len(crops)) * rng.uniform(0.9, 1.1, len(crops))
+        widths = (
+            self.features.object_width
+            * rng.choice(RESOLUTIONS, len(crops))
+            * rng.uniform(0.9, 1.1, len(crops))
+        )
         widths = widths.clip(SMALLEST_OBJECT)
         return [self.augmenter.view(crop, width, rng) for crop, width in zip(crops, widths, strict=True)]
 
@@ -68,13 +74,17 @@ class ExampleSource:
         """Views of random training images, and backgrounds, which have no labelled point."""
         crops = [self.augmenter.crops[i] for i in rng.integers(len(self.augmenter.crops), size=count)]
         backgrounds = rng.binomial(count, BACKGROUND_SHARE)
-        return self.views(crops[backgrounds:], rng) + [self._background(crop, rng) for crop in crops[:backgrounds]]
+        return self.views(crops[backgrounds:], rng) + [
+            self._background(crop, rng) for crop in crops[:backgrounds]
+        ]
 
     def starts(self, views: Sequence[View], rng: Generator, stray_share: float = STRAY_SHARE) -> list[Points]:
         radii = self.learning_radius * np.where(rng.random(len(views)) < stray_share, STRAY_FACTOR, 1)
         return displace(self.augmenter.shape_model, [view.points for view in views], radii, rng)
 
-    def read(self, views: Sequence[View], starts: Sequence[Points]) -> tuple[Batch, Callable[[Array], list[Points]]]:
+    def read(
+        self, views: Sequence[View], starts: Sequence[Points]
+    ) -> tuple[Batch, Callable[[Array], list[Points]]]:
         """The examples at these starts, and a function from offsets to the shapes that they lead to."""
         shape_model, markup = self.augmenter.shape_model, self.augmenter.markup
         placements = [shape_model.place(start) for start in starts]
@@ -97,17 +107,18 @@ class ExampleSource:
 
         return Batch(Readings(features, parameters), targets), moved
 
-    def stream(self, predict: Callable[[Readings], Array] | None, rng: Generator, count: int) -> Iterator[Batch]:
-        """Endless batches of `count` examples. With `predict`, a third start where the learner's own
+    def stream(
+        self, predict: Callable[[Readings], Array] | None, rng: Generator, count: int
+    ) -> Iterator[Batch]:
+        """Endless batches of `count` examples. With `predict`, half of them start where the learner's own
         step ended, as the next frame's fit will, and as a search that homes in on a background does."""
         while True:
             views = self.random_views(count, rng)
-            for _ in range(CHAINS):
+            for _ in range(STARTS_PER_VIEW):
                 batch, moved = self.read(views, self.starts(views, rng))
                 yield batch
-            for _ in range(OWN_STEPS if predict else 0):
-                batch, moved = self.read(views, moved(predict(batch.readings)))
-                yield batch
+                if predict:
+                    yield self.read(views, moved(predict(batch.readings)))[0]
 
     def _background(self, crop: Crop, rng: Generator) -> View:
         width = max(self.features.object_width * rng.choice(RESOLUTIONS), SMALLEST_OBJECT)

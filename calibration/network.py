@@ -22,8 +22,6 @@ from tracker.fit.compiled import kernel
 FEATURE_CENTRE, FEATURE_SPREAD = 42.0, 40.0
 # Point layers saturate here, so that their outputs fit bytes.
 ACTIVATION_LIMIT = 6.0
-# Seven bits: without VNNI, x86 sums pairs of byte products in 16 bits, which eight would overflow.
-WEIGHT_LEVELS = 63
 # Beside the distance loss, whose weight is 1. More would cost accuracy.
 CONFIDENCE_WEIGHT, VISIBILITY_WEIGHT = 0.15, 0.25
 WARM_UP = 0.02  # share of the steps over which the learning rate rises
@@ -79,6 +77,11 @@ class JointRegressor(RegressorMixin, BaseEstimator):
         """(B, 1 + N): log odds of a good fit, then of each point being visible."""
         return self._forward(readings)[1][:, 2 * readings.features.shape[1] :]
 
+    def rescale_confidence(self, slope: float, intercept: float) -> None:
+        column = self.weights_["readout"][:, 2 * len(self.weights_["bias0"])]
+        column *= slope
+        column[-1] += intercept
+
     @property
     def readout_(self) -> Array:
         """(E, 2N): from the embedding, which is (last joint layer, shape parameters, 1), to offsets."""
@@ -96,7 +99,9 @@ class JointRegressor(RegressorMixin, BaseEstimator):
         weights = {}
         for layer, (inputs, units) in enumerate(sizes):
             weights[f"layer{layer}"] = rng.normal(0, np.sqrt(1 / inputs), (inputs, units))
-            weights[f"bias{layer}"] = np.full((points, units) if layer < len(self.point_units) else units, 0.1)
+            weights[f"bias{layer}"] = np.full(
+                (points, units) if layer < len(self.point_units) else units, 0.1
+            )
         weights["shape"] = rng.normal(0, 0.05, (modes, self.joint_units[0]))
         weights["readout"] = np.zeros((self.joint_units[-1] + modes + 1, 3 * points + 1))
         weights["readout"][-1, 2 * points :] = 2  # most fits are good and most points visible
@@ -116,7 +121,9 @@ class JointRegressor(RegressorMixin, BaseEstimator):
             values = inputs[-1] @ weights
             if layer == point_layers:
                 values += readings.shape @ self.weights_["shape"]
-            _activate(values.reshape(count, -1), self.weights_[f"bias{layer}"].reshape(-1), self._limit(layer))
+            _activate(
+                values.reshape(count, -1), self.weights_[f"bias{layer}"].reshape(-1), self._limit(layer)
+            )
         inputs.append(np.hstack([values, readings.shape, np.ones((count, 1), np.float32)]))
         return inputs, inputs[-1] @ self.weights_["readout"]
 
@@ -125,7 +132,9 @@ class JointRegressor(RegressorMixin, BaseEstimator):
 
     def _loss_gradient(self, outputs: Array, targets: Targets) -> Array:
         count, points = targets.weights.shape
-        misses = outputs[:, : 2 * points].reshape(count, points, 2) - targets.offsets / np.float32(self.offset_scale)
+        misses = outputs[:, : 2 * points].reshape(count, points, 2) - targets.offsets / np.float32(
+            self.offset_scale
+        )
         distances = np.sqrt(misses[..., 0] ** 2 + misses[..., 1] ** 2 + np.float32(1e-3))
         pull = misses * (targets.weights / (distances * points))[..., None]
         good = targets.good(distances * np.float32(self.offset_scale))

@@ -61,7 +61,9 @@ def _normalise(shape: Points) -> Points:
 
 def _depths(aligned: Array, mean: Points) -> Array:
     """Factorise the shapes into rigid views of one 3-D shape (Tomasi and Kanade), and return its depths."""
-    views, strengths, basis = np.linalg.svd(aligned.transpose(0, 2, 1).reshape(-1, len(mean)), full_matrices=False)
+    views, strengths, basis = np.linalg.svd(
+        aligned.transpose(0, 2, 1).reshape(-1, len(mean)), full_matrices=False
+    )
     if len(strengths) < 3:
         return np.zeros(len(mean))
     across, down = views[0::2, :3], views[1::2, :3]

@@ -63,5 +63,7 @@ def _fill_triangles(maps: Array, source: Array, target: Array, triangles: Array)
                 if min(toward_a, toward_b, toward_c) >= -1e-6:
                     for axis in range(2):
                         maps[axis, y, x] = (
-                            toward_a * source[a, axis] + toward_b * source[b, axis] + toward_c * source[c, axis]
+                            toward_a * source[a, axis]
+                            + toward_b * source[b, axis]
+                            + toward_c * source[c, axis]
                         )

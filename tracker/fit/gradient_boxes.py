@@ -126,5 +126,5 @@ class GradientBoxes:
 
     def extract(self, frame: Image, similarity: Array, model_points: Points, out: Array) -> None:
         width = float(self.object_width)
-        patch = sample_patch(frame, similarity, self.patch_size, width)
+        patch = sample_patch(frame, similarity, self.patch_size, self.patch_size, width)
         read_boxes(integrate_gradients(patch), model_points, width, self._edges, out)

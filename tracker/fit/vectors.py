@@ -99,7 +99,9 @@ smaller = _define_choice("<")
 def root(_: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         function_type = ir.FunctionType(_FLOATS, [_FLOATS])
-        return builder.call(cgutils.get_or_insert_function(builder.module, function_type, "llvm.sqrt.v8f32"), args)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, function_type, "llvm.sqrt.v8f32"), args
+        )
 
     return _VECTOR(_VECTOR), generate
 
@@ -131,3 +133,11 @@ def load_byte(_: Any, array: Any, byte_offset: Any) -> Any:
         return builder.load(_pointer(context, builder, signature, args, ir.IntType(8)), typ=ir.IntType(8))
 
     return types.uint8(array, types.intp), generate
+
+
+@intrinsic
+def where_less(_: Any, a: Any, b: Any, if_less: Any, otherwise: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
+
+    return _VECTOR(_VECTOR, _VECTOR, _VECTOR, _VECTOR), generate

@@ -43,12 +43,16 @@ class Markup:
         for indices in (*(contour.points for contour in self.contours), *self.unit, *pairs):
             for index in indices:
                 if not isinstance(index, int) or not 0 <= index < self.point_count:
-                    raise HaartrackError(f"the markup names point {index}, outside 0 to {self.point_count - 1}")
+                    raise HaartrackError(
+                        f"the markup names point {index}, outside 0 to {self.point_count - 1}"
+                    )
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Markup":
         """The inverse of `dataclasses.asdict`."""
-        nested = {key: tuple(map(tuple, fields.get(key, ()))) for key in ("unit", "mirror_pairs", "closing_pairs")}
+        nested = {
+            key: tuple(map(tuple, fields.get(key, ()))) for key in ("unit", "mirror_pairs", "closing_pairs")
+        }
         contours = tuple(Contour(tuple(points), bool(closed)) for points, closed in fields["contours"])
         return cls(**{**fields, **nested, "contours": contours})
 

@@ -1,1 +1,131 @@
+"""A trained model: a shape model, a chain of objective functions, and the groups' weights."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from tracker.arrays import Array, Points
+from tracker.errors import HaartrackError
+from tracker.fit.features import Features
+from tracker.model.graph import Graph
+from tracker.model.markup import FACE_68, Markup
+from tracker.model.shape_model import ShapeModel
+
+# Confidence is the chance that a fit's mean point error is under this many unit distances.
 GOOD_FIT_ERROR = 0.12
+GENERIC = "generic"
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One objective function, for N points with F features each and K shape parameters.
+
+    Its graph takes `features` (N, F), `shape` (1, K) and `readout` (E, 2N). It gives `embedding`
+    (1, E), `offsets` (1, 2N) = embedding × readout, and `logits` (1, 1 + N): the log odds of a good
+    fit, then of each point being visible. Groups and persons differ only in their readout.
+    """
+
+    features: Features
+    learning_radius: float  # in object widths
+    graph: Graph
+    readout: Array  # the generic one
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """Projects the last stage's features onto directions in which people differ and lighting matters little."""
+
+    mean: Array  # (N·F,)
+    projection: Array  # (N·F, D)
+
+    def describe(self, features: Array) -> Array:
+        """(..., N, F) to unit vectors (..., D)."""
+        projected = (features.reshape(*features.shape[:-2], -1) - self.mean) @ self.projection
+        return projected / (np.linalg.norm(projected, axis=-1, keepdims=True) + np.float32(1e-9))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    markup: Markup
+    shape_model: ShapeModel
+    box_shape: Points  # the mean shape in a detector's box, which is 1×1 with its centre at 0
+    stages: tuple[Stage, ...]  # from the widest learning radius to the narrowest
+    appearance: Appearance | None = None
+    groups: dict[str, Array] = field(default_factory=dict)  # each one's readout for the last stage
+    # From `description` (1, D) to `probabilities` (1, G), in the order of `groups`.
+    classifier: Graph | None = None
+
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        return tuple(self.groups)
+
+    @property
+    def describes_faces(self) -> bool:
+        """Whether faces have a pose and an expression."""
+        return self.markup.name == FACE_68 and self.markup.point_count == 68
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with anything that was learned."""
+        graphs = [stage.graph for stage in self.stages] + ([self.classifier] if self.classifier else [])
+        arrays = b"".join(array.tobytes() for array in self._arrays())
+        return hashlib.sha256(b"".join(graph.onnx for graph in graphs) + arrays).hexdigest()
+
+    def validate(self) -> None:
+        """Kernels check no bounds, so every size that they rely on is checked here."""
+        points, modes = self.markup.point_count, self.shape_model.mode_count
+        _require(
+            self.shape_model.mean.shape == self.box_shape.shape == (points, 2), "its shapes and markup differ"
+        )
+        _require(len(self.stages) > 0, "it has no stage")
+        _require(
+            all(a.dtype == np.float32 and np.isfinite(a).all() for a in self._arrays()), "a number is invalid"
+        )
+        for stage in self.stages:
+            _require(0 < stage.learning_radius < 10, "a learning radius is out of range")
+            features: Array = np.zeros((points, stage.features.count), stage.features.dtype)
+            outputs = stage.graph.run(
+                features=features, shape=np.zeros((1, modes), np.float32), readout=stage.readout
+            )
+            sizes = {"embedding": len(stage.readout), "offsets": 2 * points, "logits": 1 + points}
+            _require(
+                all(
+                    outputs[name].shape == (1, size) and outputs[name].dtype == np.float32
+                    for name, size in sizes.items()
+                ),
+                "a regressor's outputs don't match the markup",
+            )
+        last = self.stages[-1]
+        _require(
+            all(readout.shape == last.readout.shape for readout in self.groups.values()),
+            "a group is misshapen",
+        )
+        _require(not {"auto", GENERIC} & set(self.groups), "a group has a reserved name")
+        _require(
+            bool(self.groups) == bool(self.classifier and self.appearance), "its groups and classifier differ"
+        )
+        if self.appearance:
+            inputs = (points * last.features.count,)
+            sized = self.appearance.mean.shape == self.appearance.projection.shape[:-1] == inputs
+            _require(sized, "its appearance model doesn't match its features")
+            if self.classifier:
+                chances = self.classifier.run(description=self.appearance.projection[:1])["probabilities"]
+                _require(chances.shape == (1, len(self.groups)), "its groups and classifier differ")
+
+    def _arrays(self) -> list[Array]:
+        appearance = vars(self.appearance).values() if self.appearance else ()
+        readouts = [stage.readout for stage in self.stages]
+        return [
+            *vars(self.shape_model).values(),
+            self.box_shape,
+            *readouts,
+            *appearance,
+            *self.groups.values(),
+        ]
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise HaartrackError(otherwise)

@@ -41,7 +41,9 @@ class ShapeModel:
         """The plausible shape nearest to these points."""
         if image_points.shape != self.mean.shape:
             raise HaartrackError(f"expected points of shape {self.mean.shape}, not {image_points.shape}")
-        placement = Placement(np.empty(4, np.float32), np.empty_like(self.deviations), np.empty_like(self.mean))
+        placement = Placement(
+            np.empty(4, np.float32), np.empty_like(self.deviations), np.empty_like(self.mean)
+        )
         points = np.ascontiguousarray(image_points, np.float32)
         place_shape(points, self.mean, self.modes, self.deviations, *placement)
         return placement

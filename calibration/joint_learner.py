@@ -1,0 +1,92 @@
+"""Trains the joint regressor on a stream of fresh examples, and the default recipe that uses it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.linear_model import LogisticRegression
+
+import calibration.network_export  # noqa: F401 (registers the converter)
+from calibration.examples import ExampleSource
+from calibration.export import export_stage
+from calibration.network import JointRegressor
+from calibration.recipe import Recipe, StageRecipe
+from tracker.fit.gradient_boxes import GradientBoxes
+from tracker.model.model import Stage
+
+BATCH_SIZE = 128
+# Each example is learned from about this often while it stays in the pool: making one costs four uses.
+USES, POOL_SIZE = 5, 40_000
+CALIBRATION_BATCHES = 48
+# A smaller set is exhausted sooner, so it gets fewer steps than one of this size.
+FULL_SET_IMAGES = 2500
+
+
+def joint_recipe(image_count: int, effort: float = 1.0) -> Recipe:
+    """`effort` scales the training time."""
+    share = effort * min(1.0, image_count / FULL_SET_IMAGES) ** 0.6
+
+    def stage(features: GradientBoxes, radius: float, steps: int, *units: tuple[int, ...]) -> StageRecipe:
+        return StageRecipe(features, radius, JointLearner(max(50, round(share * steps)), *units))
+
+    return Recipe(
+        (
+            stage(GradientBoxes(52, 26, (-8, -2.5, 2.5, 8)), 0.25, 40_000, (32, 8), (256, 128)),
+            stage(GradientBoxes(64, 42, (-8, -3.5, 0, 3.5, 8)), 0.11, 50_000, (48, 16), (256, 160)),
+            stage(GradientBoxes(84, 64, (-8, -3.5, 0, 3.5, 8)), 0.05, 90_000, (48, 16), (256, 160)),
+        )
+    )
+
+
+@dataclass(frozen=True)
+class JointLearner:
+    steps: int
+    point_units: tuple[int, ...]
+    joint_units: tuple[int, ...]
+
+    def learn(
+        self,
+        training: ExampleSource,
+        validation: ExampleSource,
+        rng: Generator,
+        report: Callable[[float], None],
+    ) -> Stage:
+        radius, seed = training.learning_radius, int(rng.integers(2**31))
+        network = JointRegressor(
+            self.point_units, self.joint_units, 0.6 * radius, self.steps, random_state=seed
+        )
+        self.fit_network(network, training, rng, report)
+        _calibrate_confidence(network, validation, rng)
+        features, shape = next(validation.stream(None, rng, 1)).readings
+        graph = export_stage(network, features[0], shape[0], network.readout_)
+        return Stage(training.features, radius, graph, network.readout_)
+
+    def fit_network(
+        self, network: JointRegressor, source: ExampleSource, rng: Generator, report: Callable[[float], None]
+    ) -> None:
+        stream = source.stream(network.predict, rng, BATCH_SIZE)
+        first = next(stream)
+        size = min(POOL_SIZE, self.steps * BATCH_SIZE // USES + BATCH_SIZE)
+        pool, made = first.take(np.arange(size) % BATCH_SIZE), BATCH_SIZE
+        for step in range(1, self.steps + 1):
+            network.partial_fit(*pool.take(rng.integers(min(made, size), size=BATCH_SIZE)))
+            if step % USES == 0:
+                pool.put((made + np.arange(BATCH_SIZE)) % size, next(stream))
+                made += BATCH_SIZE
+                report(step / self.steps)
+
+
+def _calibrate_confidence(network: JointRegressor, source: ExampleSource, rng: Generator) -> None:
+    """Platt scaling on people whom the network has not seen, and on whom it is too sure."""
+    stream = source.stream(network.predict, rng, BATCH_SIZE)
+    logits, good = [], []
+    for readings, targets in (
+        next(stream) for _ in range(min(CALIBRATION_BATCHES, network.total_steps // 10))
+    ):
+        logits.append(network.predict_logits(readings)[:, :1])
+        good.append(targets.good(np.linalg.norm(network.predict(readings) - targets.offsets, axis=-1)))
+    outcomes = np.concatenate(good)
+    if 0 < outcomes.mean() < 1:
+        scaling = LogisticRegression().fit(np.vstack(logits), outcomes)
+        network.rescale_confidence(scaling.coef_.item(), scaling.intercept_.item())

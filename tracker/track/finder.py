@@ -1,0 +1,75 @@
+"""Turns Viola-Jones hits into fitted faces, and lets the fit's confidence reject the false ones."""
+
+from collections.abc import Iterable, Iterator
+from math import inf
+from time import perf_counter
+
+import numpy as np
+
+from tracker.arrays import Array, Image, Points
+from tracker.fit.fitter import Fitter
+from tracker.fit.step import Step
+from tracker.locate.viola_jones import Tile, scan
+from tracker.model.model import Model
+from tracker.model.shape_model import to_image
+from tracker.track.track import Place
+
+# A new face needs this confidence. A face already held needs less, so that it survives a hard moment.
+FOUND, KEPT = 0.9, 0.35
+SMALLEST_WIDTH = 16.0  # pixels
+TRIAL_COST = 3000  # fitting a hit takes about as long as scanning this many windows
+SAME_HIT = 0.2  # box sides between hits that would lead to the same fit
+
+
+def holds_object(step: Step, frame: Image, confidence: float) -> bool:
+    """Whether the latest fit is that confident, with its centre inside the frame."""
+    x, y, width = Place.of(step.similarity)
+    rows, columns, _ = frame.shape
+    return (
+        step.confidence >= confidence
+        and 0 <= x < columns
+        and 0 <= y < rows
+        and SMALLEST_WIDTH < width < rows + columns
+    )
+
+
+class Finder:
+    def __init__(self, model: Model, fitter: Fitter, readout: Array):
+        self._box_shape, self._fitter, self._readout = model.box_shape, fitter, readout
+        self.seconds = 0.0  # spent in Viola-Jones
+
+    def from_box(self, frame: Image, box: Array) -> Points:
+        return self._fitter.converge(frame, to_image(self._box_shape, box), self._readout)
+
+    def search(
+        self, frame: Image, tiles: Iterable[tuple[Tile, int]], taken: list[Place], budget: float = inf
+    ) -> Iterator[Points]:
+        """Yields each face outside the `taken` places, while the fitter still holds it. `budget` counts windows."""
+        taken = list(taken)
+        for tile, cost in tiles:
+            began = perf_counter()
+            hits = scan(frame, tile)
+            self.seconds += perf_counter() - began
+            budget -= cost
+            tried: list[Place] = []
+            for hit in hits:
+                start = to_image(self._box_shape, hit)
+                place = Place(*start.mean(0).tolist(), float(np.hypot(*hit[:2])))
+                if any(place.distance(other) < SAME_HIT for other in tried) or _within(place, taken):
+                    continue
+                if tried and budget < -TRIAL_COST:
+                    break
+                tried.append(place)
+                budget -= TRIAL_COST
+                points = self._fitter.try_converge(frame, start, self._readout)
+                if points is not None and holds_object(self._fitter.last, frame, FOUND):
+                    place = Place.of(self._fitter.last.similarity)
+                    if not any(place.overlaps(other) for other in taken):
+                        taken.append(place)
+                        yield points
+            if budget <= 0:
+                return
+
+
+def _within(box: Place, faces: list[Place]) -> bool:
+    return any(box.overlaps(face) and box.width < 2 * face.width for face in faces)

@@ -1,0 +1,65 @@
+"""Keeps an id with its person: through occlusions, but never onto somebody else."""
+
+from tracker.classify.selection import Selector
+from tracker.fit.step import Step
+from tracker.model.model import Model
+from tracker.track.cuts import normalised_change
+from tracker.track.track import Track
+
+# A face is described on its first frames, so that its group firms up, and then now and again.
+FIRST_LOOKS, LOOK_PERIOD = 5, 30
+CLEAR_LOOK = 0.9  # the confidence that a later look needs
+# Cosines between appearances. Across a cut only a near copy is the same face; a face that comes back
+# to where it was lost only has to be not unlike itself.
+SAME_ACROSS_CUT, SAME_IN_PLACE, SAME_ANYWHERE = 0.8, 0.25, 0.6
+NEARBY = 1.5  # face widths
+# Features that change by this much, and by this many times the usual, may belong to somebody else.
+JUMP, JUMP_RATIO = 0.4, 2.0
+SAME_AFTER_JUMP = 0.45
+
+
+class Identities:
+    def __init__(self, model: Model, selector: Selector):
+        self._appearance, self._selector = model.appearance, selector
+        self.count = 0
+
+    def observe(self, track: Track) -> None:
+        """Call once for each frame in which the track was fitted."""
+        due = track.age < FIRST_LOOKS or (track.age % LOOK_PERIOD == 0 and track.confidence >= CLEAR_LOOK)
+        track.age += 1
+        if not due or self._appearance is None:
+            return
+        description = self._appearance.describe(track.features)
+        track.descriptions = description if track.descriptions is None else track.descriptions + description
+        choice = self._selector.choose(track.description, track.choice)
+        if choice.readout is not track.choice.readout:
+            track.choice, track.readout, track.adaptation = choice, choice.readout, None
+
+    def continues(self, track: Track, step: Step, cut: bool) -> bool:
+        """Whether the fit that `step` holds shows the same face as the track's previous frame."""
+        change, usual = normalised_change(track.features, step.features, 1e-3), track.usual_change
+        track.usual_change = 0.7 * usual + 0.3 * change
+        if not cut and (change < JUMP or change < JUMP_RATIO * usual):
+            return True
+        if self._appearance is None:
+            return not cut
+        likeness = self._appearance.describe(track.features) @ self._appearance.describe(step.features)
+        return bool(likeness >= (SAME_ACROSS_CUT if cut else SAME_AFTER_JUMP))
+
+    def identify(self, found: Track, missing: list[Track]) -> Track:
+        """`found` with a new id, or as the track that it takes out of `missing`."""
+        margins = [self._margin(found, track) for track in missing]
+        if margins and max(margins) >= 0:
+            known = missing.pop(margins.index(max(margins)))
+            found.id, found.age, found.descriptions = known.id, known.age, known.descriptions
+            found.choice, found.readout, found.adaptation = known.choice, known.readout, known.adaptation
+        else:
+            found.id, self.count = self.count, self.count + 1
+        return found
+
+    @staticmethod
+    def _margin(found: Track, track: Track) -> float:
+        distance, first, second = found.place.distance(track.place), found.description, track.description
+        if first is None or second is None:
+            return NEARBY - distance
+        return float(first @ second) - (SAME_IN_PLACE if distance < NEARBY else SAME_ANYWHERE)
