@@ -33,6 +33,10 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
+def frames_in(path):
+    return len({row["frame"] for row in rows_of(path)})
+
+
 def landmarks_of(rows):
     count = sum(name.startswith("x_") for name in rows[0])
     return np.array([[[row[f"{axis}_{i}"] for axis in "xy"] for i in range(count)] for row in rows], float)
@@ -66,7 +70,7 @@ def difference(first, second):
     return cv2.absdiff(first, second).mean()
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
@@ -76,9 +80,9 @@ def wait_until(condition, seconds=90):
 
 @contextmanager
 def paced_stream(*lengths):
-    """The demo as live MJPEG on loopback. Connection i gets lengths[i] frames; later ones are refused."""
-    pictures = [cv2.imencode(".jpg", image)[1].tobytes() for image in demo_frames(CLIP_FRAMES)]
-    pictures += pictures[::-1]
+    """The portrait as live MJPEG on loopback. Connection i gets lengths[i] frames; later ones are refused."""
+    picture = cv2.imencode(".jpg", next(demo_frames()))[1].tobytes()
+    header = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(picture)
     remaining = list(lengths)
 
     class Handler(BaseHTTPRequestHandler):
@@ -89,11 +93,7 @@ def paced_stream(*lengths):
             self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
             self.end_headers()
             with suppress(OSError):
-                for index in range(remaining.pop(0)):
-                    picture = pictures[index % len(pictures)]
-                    header = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(
-                        picture
-                    )
+                for _ in range(remaining.pop(0)):
                     self.wfile.write(header + picture + b"\r\n")
                     time.sleep(1 / DEMO_RATE)
 

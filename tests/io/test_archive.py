@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.io.support import CLIP_FRAMES, rows_of
+from tests.io.support import CLIP_FRAMES, frames_in
 from tracker.archive.clips import Clip
 from tracker.archive.job import Outcome
 from tracker.archive.workers import on_cores
@@ -21,7 +21,7 @@ def archive(clip, tmp_path):
 
 
 def tables_in(folder):
-    return {str(path.relative_to(folder)): len(rows_of(path)) for path in folder.rglob("*.csv")}
+    return {str(path.relative_to(folder)): frames_in(path) for path in folder.rglob("*.csv")}
 
 
 def test_one_bad_clip_stops_nothing_and_names_do_not_collide(haartrack, archive, tmp_path):

@@ -7,7 +7,16 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.io.support import CLIP_FRAMES, COMMAND, frames_of, paced_stream, rows_of, running, wait_until
+from tests.io.support import (
+    CLIP_FRAMES,
+    COMMAND,
+    frames_in,
+    frames_of,
+    paced_stream,
+    rows_of,
+    running,
+    wait_until,
+)
 from tracker.errors import HaartrackError
 from tracker.sinks.atomic import replacing
 
@@ -40,8 +49,8 @@ def test_a_clip_that_breaks_off_keeps_its_rows_but_replaces_nothing(haartrack, c
     code, _, err = haartrack("track", "cut.mp4", "-o", "a.csv")
     rows = rows_of(tmp_path / "a.csv")
     assert code == 3
-    assert 0 < len(rows) < CLIP_FRAMES
-    assert f"cut.mp4: breaks off after frame {len(rows)}" in err
+    assert 0 < int(rows[-1]["frame"]) < CLIP_FRAMES
+    assert f"cut.mp4: breaks off after frame {rows[-1]['frame']}" in err
     (tmp_path / "a.csv").write_text("earlier")
     assert "wrote a.incomplete.csv" in haartrack("track", "cut.mp4", "-o", "a.csv")[2]
     assert (tmp_path / "a.csv").read_text() == "earlier"
@@ -91,7 +100,7 @@ def test_ending_a_live_recording(tmp_path, number):
         assert next(tmp_path.glob("a.csv*")).read_text().endswith("\n")
     else:
         assert (process.returncode, names_in(tmp_path)) == (0, ["a.csv", "a.mp4"])
-        assert len(frames_of(tmp_path / "a.mp4")) == len(rows_of(tmp_path / "a.csv")) >= 5
+        assert len(frames_of(tmp_path / "a.mp4")) == frames_in(tmp_path / "a.csv") >= 5
         assert "latency" in err
 
 
@@ -105,7 +114,7 @@ def test_a_signal_during_a_file_replaces_nothing(haartrack, clip, tmp_path, monk
     (tmp_path / "a.csv").write_text("earlier")
     assert haartrack("track", clip, "-o", "a.csv")[0] == 128 + number
     assert (names_in(tmp_path), (tmp_path / "a.csv").read_text()) == (["a.csv", *kept], "earlier")
-    assert [len(rows_of(tmp_path / name)) for name in kept] == [5] * len(kept)
+    assert [frames_in(tmp_path / name) for name in kept] == [5] * len(kept)
 
 
 def test_a_closed_pipe_ends_quietly():
@@ -124,4 +133,4 @@ def test_a_closed_pipe_does_not_cut_the_files_short(clip, tmp_path):
     ) as process:
         process.stdout.close()
         assert process.wait(90) == 0
-    assert len(rows_of(tmp_path / "a.csv")) == CLIP_FRAMES
+    assert frames_in(tmp_path / "a.csv") == CLIP_FRAMES

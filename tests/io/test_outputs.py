@@ -29,9 +29,15 @@ from tracker.source.demo import demo_frames
 
 @pytest.fixture(scope="module")
 def results(clip):
-    results = list(track_source(clip))
+    results = list(track_source(clip, max_faces=1))
     assert [len(result.faces) for result in results] == [1] * CLIP_FRAMES
     return results
+
+
+@pytest.fixture
+def haartrack(haartrack):
+    """Holds one face, as `results` does."""
+    return lambda *arguments: haartrack(*arguments, "--max-faces", "1")
 
 
 @pytest.fixture
@@ -97,7 +103,9 @@ def test_the_same_file_gives_the_same_bytes_whatever_else_is_written(haartrack, 
     ("options", "step"), [("-vf scale=320:480,setsar=2", 1), ("-vf interlace -flags +ilme+ildct", 2)]
 )
 def test_a_squeezed_or_interlaced_copy_gives_nearly_the_same_landmarks(convert, results, options, step):
-    ours = np.array([result.faces[0].landmarks for result in track_source(convert("a.mp4", options))])
+    ours = np.array(
+        [result.faces[0].landmarks for result in track_source(convert("a.mp4", options), max_faces=1)]
+    )
     original = np.array([result.faces[0].landmarks for result in results[::step]])
     eye_distance = np.linalg.norm(original[0, 36] - original[0, 45])
     assert np.linalg.norm(ours - original, axis=2).mean() < 0.03 * eye_distance
@@ -141,7 +149,8 @@ def test_the_overlay_keeps_timing_and_sound(haartrack, convert, tmp_path, codec,
     (stream,) = probe(overlay, "stream=codec_name,pix_fmt,width,height,level")
     assert stream.pop("level") <= 31
     assert stream == {"codec_name": "h264", "pix_fmt": "yuv420p", "width": 322, "height": 242}
-    assert difference(frames_of(overlay)[-1].image[:241, :321], frames_of(source)[-1].image) < 6
+    below_the_face = np.s_[170:241, :321]
+    assert difference(*(frames_of(path)[-1].image[below_the_face] for path in (overlay, source))) < 6
 
 
 def test_opentrack_gets_centimetres_and_degrees(haartrack, clip, results):
@@ -194,7 +203,7 @@ def test_fit_goes_on_past_a_bad_photo(haartrack, album, tmp_path):
     assert code == 1
     assert "haartrack: missing.jpg: No such file" in err
     assert [len(line["faces"]) for line in lines] == [1, 0]
-    expected = Tracker(max_faces=8).fit(next(demo_frames()))[0].landmarks
+    expected = Tracker().fit(next(demo_frames()))[0].landmarks
     np.testing.assert_allclose(lines[0]["faces"][0]["landmarks"], expected, atol=0.006)
     assert haartrack("fit", album, "--draw", "drawn")[0] == 0
     assert len(list((tmp_path / "drawn").glob("*.overlay.jpg"))) == 2

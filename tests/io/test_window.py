@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from tests.io.support import COMMAND, frames_of, needs, paced_stream, rows_of, running, wait_until
+from tests.io.support import COMMAND, frames_in, frames_of, needs, paced_stream, running, wait_until
 from tracker.sinks.drawing import face_colour
 from tracker.sinks.window import has_screen
 
@@ -16,7 +16,7 @@ pytestmark = needs("Xvfb", "xdotool")
 
 @pytest.fixture
 def screen(monkeypatch, tmp_path_factory):
-    """Yields a function that counts the screen's pixels in the first face's colour, or in the second's."""
+    """Yields a function that counts the screen's pixels in the colour of a face id."""
     folder = tmp_path_factory.mktemp("screen")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-noreset", "-fbdir", folder]
     with running(*command, stdout=subprocess.PIPE) as server:
@@ -60,12 +60,13 @@ def test_keys_work_and_ending_leaves_valid_files(screen, tmp_path, ending):
             wait_until(lambda: screen(0) < 20)
             xdotool("key", "o")
             wait_until(lambda: screen(0) > 100)
-            xdotool("key", "r")
+            xdotool("key", "r")  # the face comes back under a new id
+            wait_until(lambda: screen(0) < 20 and screen(1) > 100)
             xdotool("key", "q")
         else:
             ask_to_close(int(window))
         assert process.wait(60) == 0
-    assert len(frames_of(tmp_path / "a.mp4")) == len(rows_of(tmp_path / "a.csv"))
+    assert len(frames_of(tmp_path / "a.mp4")) == frames_in(tmp_path / "a.csv")
 
 
 def test_a_display_that_does_not_answer_is_no_screen(screen, monkeypatch):

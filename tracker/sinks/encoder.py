@@ -11,7 +11,7 @@ from tracker.source.geometry import letterbox
 
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICKS = 90_000  # a second, as in MPEG: exact for the usual rates
-_BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with
+_BT709 = 1  # FFmpeg's number for that colour matrix
 RESTART_S = 0.5  # a clock that goes back further has restarted, as in joined broadcast recordings
 
 
@@ -26,8 +26,9 @@ class H264Writer:
         self._stream = self.container.add_stream("libx264", Fraction(rate).limit_denominator(1001), settings)
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
         self._stream.thread_type = "AUTO"
-        self._stream.colorspace = _BT601
+        self._stream.colorspace = _BT709
         self._stream.color_range = av.video.reformatter.ColorRange.MPEG
+        self._to_yuv = av.video.reformatter.VideoReformatter()
         self._frame_ticks = max(1, round(_TICKS / rate))
         self._size: tuple[int, int] | None = None
         self._last_pts, self._restart_ticks = -_TICKS, 0
@@ -40,8 +41,12 @@ class H264Writer:
         image = cv2.copyMakeBorder(
             letterbox(image, self._size), 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE
         )
-        planes: Image = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
-        picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
+        picture = self._to_yuv.reformat(
+            av.VideoFrame.from_ndarray(image, "bgr24"),
+            format="yuv420p",
+            dst_colorspace="ITU709",
+            dst_color_range="MPEG",
+        )
         pts = round(timestamp_s * _TICKS) + self._restart_ticks
         if pts < self._last_pts - RESTART_S * _TICKS:
             self._restart_ticks += self._last_pts + self._frame_ticks - pts
