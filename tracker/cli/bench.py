@@ -11,10 +11,10 @@ import typer
 
 from tracker.cli import options
 from tracker.cli.demo import write_demo_clip
+from tracker.cli.startup import load_tracker
 from tracker.cli.stopping import stop_on_signals
-from tracker.cli.terminal import announce_compilation, plain
+from tracker.cli.terminal import plain
 from tracker.errors import HaartrackError
-from tracker.opencv import require_opencv
 
 _LIVE_SECONDS = 10.0
 
@@ -36,14 +36,14 @@ def bench(
     model: options.ModelPath = None,
     group: options.Group = "auto",
     person: options.Persons = None,
+    adapt: options.Adapt = False,
     box: options.Box = None,
     cascade: options.Cascade = None,
 ) -> None:
     """Measure the tracker's speed on this computer, step by step."""
-    tracking = options.tracker_options(model, group, person, box, cascade, max_faces=max_faces)
+    tracking = options.tracker_options(model, group, person, box, cascade, max_faces=max_faces, adapt=adapt)
     began_s = time.perf_counter()
-    require_opencv()
-    announce_compilation()
+    load_tracker()
     from tracker import Tracker
     from tracker.cli.timing import describe_machine, time_tracking
     from tracker.source import open_source

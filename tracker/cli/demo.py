@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tracker.cli.terminal import announce_compilation
-from tracker.opencv import require_opencv
+from tracker.cli.startup import load_tracker
 
 
 def demo(
@@ -18,8 +17,7 @@ def demo(
     ] = None,
 ) -> None:
     """Render a clip of a moving portrait and track it. Needs no camera, file or screen."""
-    require_opencv()
-    announce_compilation()
+    load_tracker()
     from tracker.cli.run import run
     from tracker.sinks.outputs import list_outputs
     from tracker.sinks.window import has_screen

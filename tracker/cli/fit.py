@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from tracker.cli import options
-from tracker.cli.terminal import announce_compilation
-from tracker.opencv import require_opencv
+from tracker.cli.startup import load_tracker
 
 
 def fit(
@@ -26,8 +25,7 @@ def fit(
 ) -> None:
     """Find the faces in still images. With no output named, prints JSON Lines."""
     tracking = options.tracker_options(model, group, person, box, cascade)
-    require_opencv()
-    announce_compilation()
+    load_tracker()
     from tracker.cli.stills import fit_stills
     from tracker.sinks.outputs import STDOUT, list_outputs
 

@@ -44,6 +44,7 @@ Group = Annotated[
 Persons = Annotated[
     list[Path] | None, option("Tracker", "A person profile. May be repeated.", metavar="FILE")
 ]
+Adapt = Annotated[bool, option("Tracker", "Adapt to each face while tracking it.", "--adapt")]
 Box = Annotated[str | None, option("Tracker", "Start in this box, without a detector.", metavar="X,Y,W,H")]
 Cascade = Annotated[
     Path | None, option("Tracker", "An OpenCV cascade (XML) that finds the model's object.", metavar="FILE")

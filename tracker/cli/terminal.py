@@ -25,16 +25,6 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def announce_compilation() -> None:
-    """Call before anything imports the tracker's kernels."""
-    from tracker.fit.compiled import cache_is_cold
-
-    if cache_is_cold():
-        say(
-            "Compiling the tracker for this processor. This takes some seconds, and is cached where possible."
-        )
-
-
 @contextmanager
 def progress_bar(label: str, total: float | None) -> Iterator[Callable[[float, str], None]]:
     """Yields a function that takes the amount done and a note. Draws only on a terminal."""

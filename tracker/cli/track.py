@@ -8,7 +8,7 @@ import typer
 
 from tracker.cli import options
 from tracker.cli.options import option
-from tracker.cli.terminal import announce_compilation
+from tracker.cli.startup import load_tracker
 from tracker.errors import HaartrackError
 from tracker.opencv import require_opencv
 
@@ -42,7 +42,7 @@ def track(
     model: options.ModelPath = None,
     group: options.Group = "auto",
     person: options.Persons = None,
-    adapt: Annotated[bool, option("Tracker", "Adapt to each face while tracking it.", "--adapt")] = False,
+    adapt: options.Adapt = False,
     smooth: Annotated[bool, option("Tracker", "Smooth the landmarks over time.", show_default=True)] = True,
     box: options.Box = None,
     cascade: options.Cascade = None,
@@ -73,7 +73,7 @@ def track(
     if out_dir is not None:
         if out or video or report or crops or show or opentrack:
             raise HaartrackError("--out-dir names the files itself: choose what it writes with --format")
-        announce_compilation()
+        load_tracker()
         from tracker.cli.archive import track_archive
 
         raise typer.Exit(
@@ -85,7 +85,7 @@ def track(
     from tracker.source import open_source
 
     with open_source(sources[0], **reading) as source:
-        announce_compilation()
+        load_tracker()
         from tracker.cli.run import run
         from tracker.sinks.outputs import list_outputs
 
