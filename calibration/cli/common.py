@@ -1,0 +1,64 @@
+"""What the calibration commands share."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from tracker.cli.terminal import plain, say
+from tracker.errors import HaartrackError
+from tracker.sinks.atomic import partial_path, prepare_target, writing
+
+Data = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA", help="Labelled images: a .csv, .xml or .json file, or a folder of labels."
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result.")]
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, float], None]]:
+    """Yields a function that takes a part's name and its share done. A log gets a line for each part."""
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True, compact=True),
+    )
+    on_screen = sys.stderr.isatty()
+    bars = Progress(*columns, console=Console(stderr=True), refresh_per_second=2, disable=not on_screen)
+    tasks: dict[str, TaskID] = {}
+
+    def report(part: str, share: float) -> None:
+        if part not in tasks:
+            tasks[part] = bars.add_task(plain(part), total=1)
+        if share >= 1 and not on_screen and not bars.tasks[tasks[part]].finished:
+            say(f"{part}: done")
+        bars.update(tasks[part], completed=share)
+
+    with bars:
+        yield report
+
+
+def check_output(path: Path, kind: str, inputs: Iterable[Path]) -> None:
+    """Fail now, not after the work, if `path` is an input or can't be written."""
+    from tracker.sinks.outputs import Output, check_outputs
+
+    check_outputs([Output(kind, path)], inputs)
+    with writing(path):
+        trial = partial_path(prepare_target(path))
+        trial.touch()
+        trial.unlink()
+
+
+def refuse_other_file(path: Path, suffix: str) -> None:
+    """A slip such as `--out landmarks.csv` must not cost the labels."""
+    if path.is_file() and path.suffix.lower() != suffix:
+        raise HaartrackError(f"{path}: won't be overwritten, as its name doesn't end in {suffix}")
