@@ -60,6 +60,9 @@ def test_bad_photos_are_named_with_the_cause(tmp_path):
         (tmp_path / "a.jpg").write_bytes(content)
         with pytest.raises(HaartrackError, match=f"a.jpg: .*{cause}"):
             read_image(tmp_path / "a.jpg")
+    RGB.resize((17_000, 2)).save(tmp_path / "wide.png")
+    with pytest.raises(HaartrackError, match="pixels a side"):
+        read_image(tmp_path / "wide.png")
     with pytest.raises(HaartrackError, match="No such file"):
         read_image(tmp_path / "missing.jpg")
 

@@ -13,6 +13,7 @@ from tests.io.support import CLIP_FRAMES, frames_of, paced_stream, serving, wait
 from tracker.errors import HaartrackError
 from tracker.source import SourceBroke, open_source
 from tracker.source.camera import list_cameras
+from tracker.stream import tracker_for
 
 
 @pytest.fixture(autouse=True)
@@ -71,11 +72,13 @@ def test_a_slow_consumer_gets_the_newest_frame(camera):
     wait_until(lambda: camera.open_handles == 0)
 
 
-def test_a_camera_reports_what_it_granted_and_mirrors(camera):
+def test_a_camera_reports_what_it_granted_and_mirrors(camera, monkeypatch):
     with open_source("0", size=(1280, 720), rate=60, mirror=True) as source:
+        assert tracker_for(source, None).max_faces == 1
         assert source.granted == "64x48 at 60 fps, MJPG"
         assert next(iter(source)).image[0, -1, 0] > 0
-    assert [number for number, _ in list_cameras()] in ([0], [])  # [] where the system lists only others
+    monkeypatch.setattr("tracker.source.camera.Path.glob", lambda *_: [])  # whatever this computer has
+    assert list(list_cameras()) == [(0, "64x48 at 0 fps, MJPG")]
     with pytest.raises(HaartrackError, match="camera 77: not found"):
         open_source(77)
 

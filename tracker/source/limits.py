@@ -1,6 +1,7 @@
 """The largest picture that is decoded."""
 
 from tracker.errors import HaartrackError
+from tracker.fit.frames import MAX_SIDE
 
 # Above the 200-megapixel mode of phone cameras.
 MAX_IMAGE_PIXELS = 210_000_000
@@ -11,3 +12,5 @@ MAX_VIDEO_PIXELS = 70_000_000
 def check_size(name: object, width: int, height: int, limit: int) -> None:
     if width * height > limit:
         raise HaartrackError(f"{name}: {width}×{height} is over the limit of {limit // 10**6} megapixels")
+    if max(width, height) > MAX_SIDE:
+        raise HaartrackError(f"{name}: {width}×{height} is over the limit of {MAX_SIDE} pixels a side")
