@@ -107,7 +107,6 @@ def one_core() -> Iterator[None]:
 class Usage(NamedTuple):
     seconds: float
     peak_mb: float  # of the largest process
-    stderr: str
 
 
 def measure(command: Sequence[object], **environment: str) -> Usage:
@@ -116,5 +115,4 @@ def measure(command: Sequence[object], **environment: str) -> Usage:
     done = subprocess.run(launch, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         raise HaartrackError(f"{Path(str(command[0])).name} failed: {' '.join(done.stderr.split())[-300:]}")
-    seconds, peak_mb = map(float, done.stdout.split())
-    return Usage(seconds, peak_mb, done.stderr)
+    return Usage(*map(float, done.stdout.split()))

@@ -52,12 +52,17 @@ class Plot:
 
     def save(self, path: Path) -> None:
         from matplotlib.figure import Figure
+        from matplotlib.ticker import LogLocator
 
         figure = Figure(figsize=(6.4, 4), layout="constrained")
         axes = figure.subplots()
         for label, (x, y) in self.series.items():
             axes.plot(x, y, self.style, label=label)
         axes.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label, xscale=self.x_scale)
+        if self.x_scale == "log":
+            axes.xaxis.set(
+                major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:,.0f}", minor_formatter=""
+            )
         axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
         axes.grid(alpha=0.3, which="both")
         axes.legend()

@@ -65,7 +65,7 @@ def noface(setup: Setup) -> Iterator[Result]:
         )
     if setup.split == "report":  # its one clip is too short to show a rate of 0.1%
         share = 100 * np.concatenate(list(false.values())).mean()
-        yield Row("The same with the tuning clips included", share, "%", at_most=0.1)
+        yield Row("Frames with a face, tuning clips included", share, "%", at_most=0.1)
     rows = [
         [clip.path.name, len(frames), sum(frames), sum(len(f) > 0 for f in reference(clip.path))]
         for clip, frames in false.items()

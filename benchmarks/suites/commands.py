@@ -1,5 +1,6 @@
 """Whole commands and long runs: time from start to exit, and memory."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,6 @@ from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
-import psutil
 
 from benchmarks import scenes, scoring
 from benchmarks.data import Setup, cached_file, pictures, shapes_of
@@ -114,6 +114,10 @@ def archive(setup: Setup) -> Iterator[Result]:
     )
 
 
+def _resident_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
 def soak(setup: Setup) -> Iterator[Result]:
     """A million frames through one tracker, and an hour of video through the command."""
     video = face_scenes(setup, scenes.moving_face, "expression")[0]
@@ -127,7 +131,7 @@ def soak(setup: Setup) -> Iterator[Result]:
         ids |= {face.id for faces in results for face in faces}
         if lap in (laps // 100 + 1, laps - 1):
             shapes = scoring.matched([shapes_of(faces) for faces in results], video.truth[order, 0])
-            probes.append((shapes, psutil.Process().memory_info().rss / 1e6))
+            probes.append((shapes, _resident_mb()))
     (early, early_mb), (late, late_mb) = probes
     yield Row(
         f"Memory gained over the last 99% of {laps * len(order):,} frames",

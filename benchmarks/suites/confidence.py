@@ -15,7 +15,7 @@ from tracker.locate.viola_jones import box_around
 from tracker.model.model import GOOD_FIT_ERROR
 from tracker.source.images import read_image
 
-BOX_SHIFTS = (0.05, 0.25, 0.4, 0.6)  # in box widths: from a sure fit to a hopeless one
+BOX_SHIFTS = (0.1, 0.4, 0.7, 1.0)  # in box widths: from a sure fit to a hopeless one
 BIN_EDGES = [0.1, 0.3, 0.5, 0.7, 0.9, 0.97]
 MIN_PLOTTED_FITS = 10  # a share of fewer says nothing
 
