@@ -8,6 +8,7 @@ import shutil
 import socket
 import struct
 import subprocess
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -24,7 +25,12 @@ from tests.io.support import (
     rows_of,
 )
 from tracker import Tracker, draw, track_source
+from tracker.model.markup import Contour
+from tracker.sinks.outputs import list_outputs
+from tracker.sinks.recording import record
+from tracker.source import open_source
 from tracker.source.demo import demo_frames
+from tracker.stream import Result
 
 
 @pytest.fixture(scope="module")
@@ -207,3 +213,30 @@ def test_fit_goes_on_past_a_bad_photo(haartrack, album, tmp_path):
     np.testing.assert_allclose(lines[0]["faces"][0]["landmarks"], expected, atol=0.006)
     assert haartrack("fit", album, "--draw", "drawn")[0] == 0
     assert len(list((tmp_path / "drawn").glob("*.overlay.jpg"))) == 2
+
+
+def test_outputs_follow_a_markup_of_five_points(clip, tmp_path):
+    points = np.array([[300, 200], [340, 200], [340, 240], [300, 240], [320, 220]], np.float32)
+    model = SimpleNamespace(
+        markup=SimpleNamespace(point_count=5, contours=[Contour((0, 1, 2, 3), True)]),
+        shape_model=SimpleNamespace(mean=points / 40, mode_count=1),
+        describes_faces=False,
+    )
+    measures = {"shape_parameters": [0.5], "point_confidence": np.ones(5), "pose": None, "expression": None}
+    square = SimpleNamespace(
+        id=0, landmarks=points, confidence=1.0, group="g", person="<i>", model=model, **measures
+    )
+    tables = [tmp_path / name for name in ("a.csv", "a.jsonl", "a.npz")]
+    outputs = list_outputs(
+        tables, video=tmp_path / "a.mp4", report=tmp_path / "a.html", crops=tmp_path / "crops"
+    )
+    with open_source(clip, end_s=0.01) as source:
+        record(source, (Result(frame, [square]) for frame in source), model, outputs)
+    (row,) = rows_of(tables[0])
+    assert len(row) == 5 + 10 + 1 + 5 + 3
+    assert landmarks_of([row]).tolist() == np.load(tables[2])["landmarks"].tolist() == [points.tolist()]
+    assert "pose" not in json.loads(tables[1].read_text())["faces"][0]
+    page = (tmp_path / "a.html").read_text()
+    assert (page.count("<figure>"), page.count("&lt;i&gt;")) == (1, 1)
+    blue, green, red = frames_of(tmp_path / "a.mp4")[0].image[220, 320]  # the point on no contour is a dot
+    assert green > blue > red

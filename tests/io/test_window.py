@@ -50,8 +50,8 @@ def ask_to_close(window):
 
 @pytest.mark.parametrize("ending", ["key", "close"])
 def test_keys_work_and_ending_leaves_valid_files(screen, tmp_path, ending):
-    outputs = ["-o", tmp_path / "a.csv", "--video", tmp_path / "a.mp4"]
-    with paced_stream(10**6) as url, running(*COMMAND, "track", url, "--show", *outputs) as process:
+    options = ["--max-faces", "1", "-o", tmp_path / "a.csv", "--video", tmp_path / "a.mp4"]
+    with paced_stream(10**6) as url, running(*COMMAND, "track", url, "--show", *options) as process:
         wait_until(lambda: screen(0) > 100)
         (window,) = xdotool("search", "--onlyvisible", "--name", "^haartrack$")
         xdotool("mousemove", "--window", window, "50", "50", "windowfocus", "--sync", window)

@@ -90,7 +90,8 @@ class Job:
         for output in outputs:
             _clear_partials(output.path)
         with open_source(clip.path, **self.reading, threads=decoding_threads) as source:
-            tracker = Tracker(**self.tracking | {"model": _model(self.tracking["model"], self.model_digest)})
+            options = dict(self.tracking)
+            tracker = Tracker(model=_model(options.pop("model"), self.model_digest), **options)
             # Without a receipt, results that a kill leaves half replaced are never taken for finished.
             clip.write_receipt()
             summary = record(source, track_frames(source, tracker), tracker.model, outputs)

@@ -38,13 +38,13 @@ class H264Writer:
             self._size = width, height = image.shape[1], image.shape[0]
             self._stream.width, self._stream.height = width + width % 2, height + height % 2
         width, height = self._size  # browsers only play 4:2:0, which needs even sides
-        image = cv2.copyMakeBorder(
+        even: Image = cv2.copyMakeBorder(
             letterbox(image, self._size), 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE
         )
         picture = self._to_yuv.reformat(
-            av.VideoFrame.from_ndarray(image, "bgr24"),
+            av.VideoFrame.from_ndarray(even, "bgr24"),
             format="yuv420p",
-            dst_colorspace="ITU709",
+            dst_colorspace=av.video.reformatter.Colorspace.ITU709,
             dst_color_range="MPEG",
         )
         pts = round(timestamp_s * _TICKS) + self._restart_ticks

@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from tracker import Model
+from tracker import Face, Model
 from tracker.arrays import Array
 from tracker.sinks.base import Sink
 from tracker.sinks.fields import Fields
@@ -27,7 +27,8 @@ class NpzTable(Sink):
 
     def write(self, result: Result) -> None:
         frame = result.frame
-        for face in result.faces or [None]:
+        faces: list[Face | None] = [*result.faces] or [None]
+        for face in faces:
             values = self._fields.values(face) if face else self._no_face
             row = {
                 "frame": np.array(frame.index + 1),
