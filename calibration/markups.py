@@ -45,6 +45,7 @@ IBUG_68 = Markup(
         *_facing(40, 47, 2), *_facing(48, 54, 3), *_facing(55, 59, 2), *_facing(60, 64, 2), (65, 67),
     ),
     closing_pairs=((37, 41), (38, 40), (43, 47), (44, 46)),
+    opening=tuple(range(60, 68)),
     is_face=True,
 )  # fmt: skip
 

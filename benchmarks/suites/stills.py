@@ -10,9 +10,10 @@ from benchmarks import scoring
 from benchmarks.data import Setup, shapes_of
 from benchmarks.processes import peer_landmarks
 from benchmarks.results import Plot, Result, Row, Table
+from calibration.evaluation.fits import detected_box
 from calibration.labels import Sample, read_labels
 from tracker import Face
-from tracker.locate.viola_jones import FRONTAL, box_around
+from tracker.locate.viola_jones import box_around
 from tracker.source.images import read_image
 
 ERROR_TARGETS = {"common": 3.25, "challenging": 6.0, "full": 3.8}
@@ -30,24 +31,6 @@ BIOID_POINTS = {
     10: [39], 11: [42], 12: [45], 14: [30], 15: [31, 32], 16: [34, 35], 17: [51], 18: [57],
 }  # fmt: skip
 UNSEEN_CORNERS = {"BioID": [9, 10, 11, 12, 2, 3], "MUCT": [27, 29, 34, 32, 48, 54]}
-
-
-@cache
-def _cascade() -> cv2.CascadeClassifier:
-    return cv2.CascadeClassifier(FRONTAL)
-
-
-def detected_box(image: np.ndarray, points: np.ndarray) -> Sequence[float] | None:
-    """The box that one upright Viola-Jones pass puts on the labelled face, if any."""
-    label = box_around(points)
-
-    def overlap(box: Sequence[float]) -> float:
-        shared = cv2.rectangleIntersectionArea(box, label)
-        return shared / (box[2] * box[3] + label[2] * label[3] - shared)
-
-    smallest = (int(label[2] / 2),) * 2  # no smaller box can overlap enough
-    boxes = _cascade().detectMultiScale(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), 1.1, 3, minSize=smallest)
-    return max((box for box in np.array(boxes).tolist() if overlap(box) >= 0.5), key=overlap, default=None)
 
 
 def fit_from_box(setup: Setup, image: np.ndarray, box: Sequence[float]) -> Face:

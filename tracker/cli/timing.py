@@ -26,17 +26,19 @@ _CORE_STEPS = ("locate", "features", "regress")
 
 def time_tracking(source: Source, tracker: Tracker, limit_s: float, csv_path: Path) -> dict[str, Any] | None:
     """None if the warm-up used every frame."""
-    frames, rows, with_faces = iter(source), [], 0
+    frames, rows, with_faces, colour = iter(source), [], 0, tracker.model.needs_colour
     with closing(CsvTable(csv_path.open("wb"), tracker.model, eager=False)) as table:
         began_s = perf_counter()
         for frame in islice(frames, _WARM_UP_FRAMES):
-            table.write(Result(frame, tracker.update(frame.pixels, frame.timestamp_s)))
+            table.write(
+                Result(frame, tracker.update(frame.image if colour else frame.pixels, frame.timestamp_s))
+            )
         warm_up = {"frames": _WARM_UP_FRAMES, "tracking_s": perf_counter() - began_s}
         with tracker.timed() as core_s:
             asked_s, first = perf_counter(), None
             for frame in frames:
                 decoded_s = perf_counter()
-                faces = tracker.update(frame.pixels, frame.timestamp_s)
+                faces = tracker.update(frame.image if colour else frame.pixels, frame.timestamp_s)
                 tracked_s = perf_counter()
                 table.write(Result(frame, faces, tracker.shot))
                 written_s = perf_counter()

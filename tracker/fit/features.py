@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any, ClassVar, Protocol
 
 from tracker.arrays import Array, Image, Points
+from tracker.fit.feature_bank import FeatureBank
 from tracker.fit.gradient_boxes import GradientBoxes
 
 
@@ -29,7 +30,7 @@ class Features(Protocol):
         """Fill `out` (N, count) from a (height, width, channels) frame."""
 
 
-_KINDS: dict[str, Any] = {kind.kind: kind for kind in (GradientBoxes,)}
+_KINDS: dict[str, Any] = {kind.kind: kind for kind in (GradientBoxes, FeatureBank)}
 
 
 def features_to_json(features: Features) -> dict[str, Any]:

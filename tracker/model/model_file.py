@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tracker.arrays import Array
 from tracker.fit.features import features_from_json, features_to_json
 from tracker.model.bundle import read_bundle, write_bundle
 from tracker.model.graph import Graph
@@ -83,4 +84,14 @@ def _read_model(path: Path, trusted: bool) -> Model:
             graphs.get("classifier.onnx"),
         )
         model.validate()
+        if not trusted:
+            _try_features(model)
         return model
+
+
+def _try_features(model: Model) -> None:
+    """Features that are chosen point by point refuse another number of points."""
+    blank, similarity = np.zeros((2, 2, 3), np.uint8), np.ones(4, np.float32)
+    for features in (stage.features for stage in model.stages):
+        out: Array = np.empty((model.markup.point_count, features.count), features.dtype)
+        features.extract(blank, similarity, model.shape_model.mean, out)

@@ -1,0 +1,1 @@
+"""Measures a model and its objective functions on labelled images."""

@@ -1,0 +1,147 @@
+"""The evaluation as one self-contained HTML page."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from calibration.evaluation import figures, studies
+from calibration.evaluation.feature_use import feature_use
+from calibration.evaluation.fits import Fits, error_table, errors_of, origins
+from calibration.labels import Sample
+from calibration.train import Report, no_report
+from tracker import Model
+
+_STYLE = (
+    "img{max-width:100%;background:#fff}table{border-collapse:collapse;margin:1rem 0}"
+    "td,th{padding:.2rem .8rem;border-bottom:1px solid var(--faint);text-align:left;overflow-wrap:anywhere}"
+)
+_PART = "studying the objective functions"
+
+
+def html_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    def line(cells: Sequence[Any], tag: str) -> str:
+        texts = (escape(cell) if isinstance(cell, str) else f"{cell:.3g}" for cell in cells)
+        return f"<tr>{''.join(f'<{tag}>{text}</{tag}>' for text in texts)}</tr>"
+
+    return f"<table>{line(header, 'th')}{''.join(line(row, 'td') for row in rows)}</table>"
+
+
+def _picture(figure: Figure, description: str) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=100)
+    encoded = base64.b64encode(buffer.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/png;base64,{encoded}">'
+
+
+def _section(title: str, explanation: str, *parts: str | Figure) -> str:
+    body = "".join(part if isinstance(part, str) else _picture(part, title) for part in parts)
+    return f"<h2>{title}</h2><p class=facts>{explanation}</p>{body}"
+
+
+def render_page(title: str, sections: Iterable[str]) -> str:
+    style = files("tracker.sinks").joinpath("report.css").read_text("utf-8") + _STYLE
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(title)} · haartrack</title><style>{style}</style>"
+        f"<h1>{escape(title)}</h1>{''.join(sections)}"
+    )
+
+
+def fit_sections(model: Model, samples: Sequence[Sample], fits: Fits) -> list[str]:
+    markup = model.markup
+    located, fitted = (errors_of(shapes, fits.truth, markup) for shapes in (fits.located, fits.fitted))
+    errors = fitted["point-to-point"]
+    ends = " and ".join("+".join(map(str, end)) for end in markup.unit)
+    worst = [
+        (Path(*samples[index].image_path.parts[-2:]).as_posix(), errors[index])
+        for index in np.argsort(-errors)[: figures.WORST_FITS]
+    ]
+    return [
+        _section(
+            "Errors",
+            f"Model {model.digest[:12]}, markup {escape(markup.name)}. {origins(fits)} "
+            f"Lengths on this page are in unit distances: between points {ends}. Hidden points are left out.",
+            html_table(*error_table(fits, markup)),
+        ),
+        _section(
+            "Localisation alone against fitting",
+            "The share of objects within each error (thesis Fig. 5.6).",
+            figures.cumulative_curves(located, fitted),
+        ),
+        _section(
+            "The worst fits",
+            "Labels are green and fits red. A wrong label often shows up here.",
+            figures.worst_fits(samples, fits, errors, markup),
+            html_table(("Image, from the top left", "Error"), worst),
+        ),
+    ]
+
+
+def study_sections(
+    model: Model, samples: Sequence[Sample], fits: Fits, count: int, seed: int = 0, report: Report = no_report
+) -> list[str]:
+    """The slower experiments, on `count` of the samples."""
+    rng, cases = np.random.default_rng(seed), studies.make_cases(model, samples, fits, count)
+    report(_PART, 0)
+    robust = studies.robustness(model, cases, rng)
+    report(_PART, 0.45)
+    methods = studies.fitting_errors(model, cases)
+    report(_PART, 0.75)
+    curves = studies.convergence(model, cases, rng)
+    report(_PART, 1)
+
+    def units(object_widths: float) -> str:
+        return f"{studies.in_units(model, object_widths):.2g}"
+
+    whole = np.where(np.isnan(fits.truth), fits.fitted, fits.truth)
+    misses = np.linalg.norm(fits.fitted - whole, axis=-1) / model.markup.unit_distance(whole)[:, None]
+    point_errors = misses.sum(0) / np.isfinite(fits.truth[..., 0]).sum(0).clip(1)
+    stage = model.stages[studies.stage_for(model, studies.SEARCH_RADIUS)]
+    shown = f"the stage with learning radius {units(stage.learning_radius)}"
+    return [
+        _section(
+            "Accuracy by point",
+            f"On the right is {shown} (Fig. 5.4): 1 is the ideal objective, and 0 the best constant.",
+            figures.by_point(model, point_errors, robust.accuracy),
+        ),
+        _section(
+            "Indicators",
+            f"Means over {len(cases)} objects, on a grid within {units(studies.SEARCH_RADIUS)} of the "
+            "labels; a function learned on a smaller radius is noise at the rim. I1 is the distance to a "
+            "point's global minimum, and I2 its other local minima for each cell. The paper's are for the "
+            f"whole shape: how often one of {studies.RIVALS} wrong shapes is as good as the true one (I1), "
+            "the number of false minima (I2a), the truth's value over theirs (I2b), and the cosine between "
+            "the gradient and the ideal one (I3).",
+            html_table(*studies.indicator_table(model, robust)),
+        ),
+        _section(
+            "Fitting methods",
+            "All start from localisation. Local search looks within "
+            f"{', '.join(map(units, studies.SEARCH_RADII))} in turn, and Nelder-Mead optimises parameters. "
+            "The designed edge function gets its best smoothing in each.",
+            html_table(*studies.method_table(methods)),
+        ),
+        _section(
+            "Objective landscapes",
+            f"The global objective around one object's labels (+), designed and for {shown} (Fig. 5.5).",
+            figures.landscape_maps(studies.landscapes(model, cases[0], robust.best_smoothing)),
+        ),
+        _section(
+            "Convergence",
+            "The error after fitting from a shifted start, with each stage alone and chained (Fig. 5.7).",
+            figures.convergence_curves(studies.in_units(model, studies.DISPLACEMENTS), curves),
+        ),
+        _section(
+            "Features by point",
+            "In the last stage (Fig. 5.3).",
+            figures.feature_map(feature_use(model, cases)),
+        ),
+    ]

@@ -1,0 +1,114 @@
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from calibration import practice
+from calibration.cli import app
+from calibration.labels import IMAGE_FOLDERS, read_labels
+from calibration.markups import read_markup
+from calibration.metrics import point_to_point_error
+from tracker import HaartrackError
+from tracker.locate.viola_jones import box_around
+from tracker.model.model_file import save_model
+
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+PROGRAMS = {"haartrack": [sys.executable, "-m", "tracker.cli"], "python": [sys.executable]}
+
+
+def calibrate(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def test_the_tutorial(tmp_path):
+    text = TUTORIAL.read_text("utf-8")
+    (tmp_path / "stove.toml").write_text(re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1])
+    assert read_markup(tmp_path / "stove.toml") == practice.STOVE
+    for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines():
+        program, *arguments = shlex.split(line)
+        arguments += {"train": ["--effort", "0.04"], "evaluate": ["--studied", "1"]}.get(arguments[1], [])
+        done = subprocess.run(PROGRAMS[program] + arguments, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+    rows = np.genfromtxt(tmp_path / "stove.csv", delimiter=",", names=True)
+    tracked = np.array([[rows[f"{axis}_{n}"] for axis in "xy"] for n in range(28)]).transpose(2, 0, 1)
+    truth = np.array([points for _, points in practice.clip_frames(75, seed=2)])
+    assert np.nanmean(point_to_point_error(tracked, truth, practice.STOVE)) < 0.03
+    assert rows["success"].mean() > 0.9
+    assert len(read_labels(tmp_path / "more")) == 10
+    page = (tmp_path / "stove.html").read_text("utf-8")
+    assert page.count("<h2>") == 9
+    assert re.findall(r'(?:src|href)="(.{10})', page) == ["data:image"] * 6
+
+
+@pytest.fixture(scope="module")
+def stove(tree_models, tmp_path_factory):
+    """A model, and a clip that stands still for most of its length."""
+    folder, frames = tmp_path_factory.mktemp("clip"), list(practice.clip_frames(16, seed=3))
+    frames = frames[:1] * 24 + frames
+    video = cv2.VideoWriter(str(folder / "clip.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 25, practice.SIZE)
+    for image, _ in frames:
+        video.write(image)
+    video.release()
+    save_model(tree_models["signed"], folder / "<b>.haar")
+    box = ",".join(map(str, box_around(frames[0][1], is_face=False)))
+    return [folder / "clip.avi", "--model", folder / "<b>.haar", "--box", box], [
+        points for _, points in frames
+    ]
+
+
+@pytest.mark.parametrize("label_format", IMAGE_FOLDERS)
+def test_prelabelled_frames_are_varied_and_read_back(stove, tmp_path, label_format):
+    arguments, truth = stove
+    calibrate("prelabel", *arguments, "--out", tmp_path, "--frames", 5, "--format", label_format)
+    samples = read_labels(tmp_path)
+    indices = [int(sample.image_path.stem[-6:]) - 1 for sample in samples]
+    assert len(indices) == 5 and sum(index > 24 for index in indices) >= 4
+    for index, sample in zip(indices, samples, strict=True):
+        assert point_to_point_error(sample.points, truth[index], practice.STOVE) < 0.04
+    with pytest.raises(HaartrackError, match="not an empty folder"):
+        calibrate("prelabel", *arguments, "--out", tmp_path)
+    assert len(read_labels(tmp_path)) == 5
+
+
+def test_the_report_on_trees_with_a_hidden_point_keeps_names_as_text(stove, unseen, tmp_path):
+    labels, header = tmp_path / "labels.csv", "image," + ",".join(f"x{n},y{n}" for n in range(28))
+    cells = ",".join(map(str, unseen[0].points.ravel()[:-2]))
+    labels.write_text(f"{header}\n{unseen[0].image_path},{cells},,\n")
+    output = calibrate("evaluate", stove[0][2], labels, "--report", tmp_path / "report.html")
+    assert float(re.search(r"fitted.*?point-to-point\D+([\d.]+)", output)[1]) < 0.03
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "&lt;b&gt;.haar" in page and "<b>" not in page and "<td>nan" not in page
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--effort", "nan"], "--effort"),
+        (["--groups", "0"], "--groups"),
+        (["--groups", "30"], "groups"),
+        (["--target", "distance"], "needs --learner model-tree"),
+        (["--learner", "model-tree", "--channels", "heat"], "'heat' is not one of"),
+        (["--learner", "model-tree", "--radii", "3"], "learning radii"),
+        (["--markup", "ibug68"], "landmarks.csv:2: 28 points, but the markup ibug68 has 68"),
+        (["--markup", "absent.toml"], "neither a markup file"),
+    ],
+)
+def test_training_refuses_bad_options_before_it_starts(photos, tmp_path, options, message):
+    with pytest.raises(HaartrackError, match=message):
+        calibrate("train", photos[0].image_path.parent, "--out", tmp_path / "model.haar", *options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_training_never_overwrites_the_labels(photos):
+    folder = photos[0].image_path.parent
+    with pytest.raises(HaartrackError, match="won't be overwritten"):
+        calibrate("train", folder, "--out", folder / "landmarks.csv")
