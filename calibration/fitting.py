@@ -16,7 +16,7 @@ _SHIFT_STEP, _MODE_STEP = 0.05, 0.7
 
 def grid(steps: int) -> Array:
     """(2·steps + 1, 2·steps + 1, 2): whole x and y around 0."""
-    return np.stack(np.mgrid[-steps : steps + 1, -steps : steps + 1][::-1], axis=-1)
+    return np.mgrid[-steps : steps + 1, -steps : steps + 1].T
 
 
 def fit_by_search(

@@ -51,7 +51,7 @@ def _kitchen(rng: Generator) -> Image:
 
     for corner in rng.integers(-_WALL // 2, _WALL // 2, (70, 2)):  # cupboards and tiles
         panel(np.array([corner, corner + rng.integers(10, 160, 2)]), rng.integers(30, 230, 3))
-    panel(_BODY, rng.integers(170, 230))
+    panel(_BODY, int(rng.integers(170, 230)))
     panel(_WINDOW, rng.integers(50, 100, 3))
     panel(np.array([[-75, -45], [75, -37]]), 110)  # the handle
     for knob in (_KNOBS + _WALL // 2).tolist():

@@ -23,7 +23,7 @@ _LOOK = 8  # pixels across the thumbnail that tells light and people apart
 
 
 class _Candidate(NamedTuple):
-    index: int
+    frame_index: int
     shapes: list[tuple[int | None, Points]]  # with their ids, which photos lack
     outline: Array  # of the largest object, centred and scaled but still turned
     look: Array
@@ -85,7 +85,7 @@ def _varied(candidates: list[_Candidate], count: int) -> dict[int, _Candidate]:
         if not gaps.any():
             break
         taken.append(int(gaps.argmax()))
-    return {candidates[row].index: candidates[row] for row in taken}
+    return {candidates[row].frame_index: candidates[row] for row in taken}
 
 
 def _save_frames(clip: Path, chosen: dict[int, _Candidate], images: Path, report: Report) -> list[Sample]:

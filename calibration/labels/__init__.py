@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -44,7 +45,19 @@ def read_labels(path: str | PathLike[str]) -> list[Sample]:
             raise HaartrackError(f"{sample.origin}: {len(sample.points)} points, where others have {usual}")
         if np.isfinite(sample.points[:, 0]).sum() < 2:
             raise HaartrackError(f"{sample.origin}: only one point is labelled; label more, or none")
-    return samples
+    return _one_spelling(samples)
+
+
+def _one_spelling(samples: list[Sample]) -> list[Sample]:
+    """`Anna` and `anna` are one person, who must stay on one side of a split."""
+    first: dict[tuple[str, str], str] = {}
+
+    def usual(field: str, name: str | None) -> str | None:
+        return first.setdefault((field, name.strip().casefold()), name.strip()) if name else None
+
+    return [
+        replace(s, person=usual("person", s.person), session=usual("session", s.session)) for s in samples
+    ]
 
 
 def _label_files(folder: Path) -> list[Path]:

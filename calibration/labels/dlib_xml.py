@@ -36,7 +36,8 @@ def read_dlib_xml(path: Path) -> Iterator[Sample]:
 def _boxes(path: Path) -> list[_Box]:
     parser = expat.ParserCreate()  # unlike ElementTree, it tells the line
     boxes: list[_Box] = []
-    image, parts = "", None
+    image = ""
+    parts: dict[str, list[float]] | None = None
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal image, parts

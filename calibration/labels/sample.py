@@ -69,6 +69,8 @@ def checked_points(coordinates: ArrayLike, origin: str, first_centre: float = 0.
 
 def find_image(name: str, folders: Iterable[Path], origin: str) -> Path:
     name = name.strip().replace("\\", "/")
+    if not name:
+        raise HaartrackError(f"{origin}: the image's name is missing")
     for folder in folders:
         if os.path.isfile(folder / name):  # noqa: PTH113 (unlike Path.is_file, it takes any name)
             return folder / name

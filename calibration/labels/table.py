@@ -22,6 +22,7 @@ from tracker.errors import HaartrackError
 _HEADER_WITHIN = 50  # lines; titles and notes may come first
 _IMAGE_COLUMNS = ("image", "imagename", "imagepath", "file", "filename", "path", "name")
 _HIDDEN = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+_THOUSANDS = re.compile(r"-?[1-9][.,]\d{3}")
 _FORMULA_STARTS = tuple("=+-@")
 
 
@@ -30,6 +31,7 @@ def read_table(path: Path) -> Iterator[Sample]:
     header_line, separator, names = _header(lines, path)
     image_column, coordinate_columns = _columns(names, f"{path}:{header_line}")
     rows, origin, marks = csv.reader(lines, delimiter=separator, skipinitialspace=True), "", set()
+    has_decimals, like_thousands = False, ""
     try:
         for row in rows:
             origin, cells = f"{path}:{header_line + rows.line_num}", [cell.strip() for cell in row]
@@ -43,6 +45,11 @@ def read_table(path: Path) -> Iterator[Sample]:
                 raise HaartrackError(
                     f"{origin}: numbers have both . and , in them; use one decimal mark only"
                 )
+            for text in () if has_decimals else texts:
+                if _THOUSANDS.fullmatch(text):
+                    like_thousands = like_thousands or f"{origin}: {text}"
+                elif "." in text or "," in text:
+                    has_decimals = True
             numbers = [parse_number(text.replace(",", "."), origin) for text in texts]
             fields = dict(zip(names, map(_unguarded, cells), strict=False))
             image = find_image(fields[names[image_column]], (path.parent, path.parent / "images"), origin)
@@ -50,6 +57,8 @@ def read_table(path: Path) -> Iterator[Sample]:
             yield Sample(image, checked_points(numbers, origin), person, session, origin)
     except csv.Error as error:
         raise HaartrackError(f"{path}:{header_line + rows.line_num}: {error}") from error
+    if like_thousands and not has_decimals:
+        raise HaartrackError(f"{like_thousands} may have a thousands separator; save the numbers without one")
 
 
 def _names(cells: list[str]) -> list[str]:

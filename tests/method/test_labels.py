@@ -81,6 +81,7 @@ def test_hidden_points(read, name, text):
         ("a.csv", HEADER + ROW.replace("30", ""), "a.csv:2: point 1 has only one"),
         ("a.csv", HEADER + ROW.replace("30", "inf"), "a.csv:2: a coordinate is beyond"),
         ("a.csv", HEADER + ROW.replace("30", '"1,030"'), "a.csv:2: numbers have both"),
+        ("a.csv", HEADER + 'a.png,1,2,"1,030",4,5,6', "a.csv:2: 1,030 may have a thousands separator"),
         ("a.csv", HEADER.replace("y_1", "z") + ROW, "a.csv:1: the column y_1 is missing"),
         ("a.csv", HEADER.replace("x_2", "x1") + ROW, "a.csv:1: two columns"),
         ("a.csv", (HEADER + "é").encode("cp1252"), "a.csv:2: not UTF-8"),
@@ -106,6 +107,11 @@ def test_a_folder_with_training_and_test_lists_is_not_read_whole(read, tmp_path)
     with pytest.raises(HaartrackError, match=r"several label files \(test.xml, train.xml\)"):
         read("test.xml", xml(PARTS.format(0, 2, 1)))
     assert len(read_labels(tmp_path / "train.xml")) == 1
+
+
+def test_a_name_in_another_case_is_the_same_person(read):
+    samples = read("a.csv", f"person,{HEADER}Anna,{ROW}anna ,{ROW},{ROW}")
+    assert [found.person for found in samples] == ["Anna", "Anna", None]
 
 
 def test_an_oversized_file_is_refused_unread(tmp_path):

@@ -1,9 +1,13 @@
+import re
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 
 from calibration.evaluation.indicators import STEPS, indicators, sample_values
 from calibration.fitting import fit_by_offsets, fit_by_parameters, fit_by_search
+from calibration.markups import read_markup
 from calibration.metrics import point_to_point_error
 from calibration.objectives import EdgeObjective, IdealObjective, LearnedObjective, parameters_of, shape_of
 from calibration.practice import STOVE
@@ -56,3 +60,15 @@ def test_each_method_brings_a_wrong_start_near(model, unseen, method):
     else:
         fitted = fit_by_parameters(objective, shapes, start, method, modes=0, evaluations=150)
     assert point_to_point_error(fitted, truth, STOVE) < 0.6 * point_to_point_error(start, truth, STOVE)
+
+
+def test_the_manuals_examples(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "calibration.md").read_text("utf-8")
+    markup, code = (re.search(rf"```{kind}\n(.*?)```", manual, re.DOTALL)[1] for kind in ("toml", "python"))
+    (tmp_path / "m.toml").write_text(markup, "utf-8")
+    assert read_markup(tmp_path / "m.toml").name == "mask"
+    exec(code, names := {})
+    assert (
+        names["learned"].values(names["start"] + 15).mean()
+        > 2 * names["learned"].values(names["points"]).mean()
+    )
