@@ -10,11 +10,13 @@ from sklearn.linear_model import LogisticRegression
 
 from calibration.examples import ExampleSource
 from tracker.arrays import Array
+from tracker.fit.displacement import displace
 from tracker.model.model import Stage
 
 # Trees never see these while they learn offsets, and give noise on them.
-BACKGROUND_SHARE, STRAY_SHARE = 0.45, 0.25
-# Each step starts where the last ended, as in tracking. A background is most convincing once it has settled.
+BACKGROUND_SHARE, STRAY_SHARE = 0.3, 0.4
+STRAY_RADIUS = 0.4  # in object widths: as far off as a detector's poor hits
+# Each step starts where the last ended, as in tracking. A wrong fit is most convincing once it has settled.
 STEPS, SETTLING_STEPS = 2, 3
 # There are more features than examples, so the weights need a strong prior.
 CONFIDENCE_C, VISIBILITY_C = 0.002, 0.1
@@ -54,12 +56,15 @@ def learn_confidence(
 
 
 def _try_stage(stage: Stage, places: int, source: ExampleSource, count: int, rng: Generator) -> _Outcomes:
-    crops, rows = source.augmenter.crops, []
+    crops, shape_model, rows = source.augmenter.crops, source.augmenter.shape_model, []
     for index in rng.integers(len(crops), size=count):
-        empty = rng.random() < BACKGROUND_SHARE
+        kind = rng.random()
+        empty, wrong = kind < BACKGROUND_SHARE, kind < BACKGROUND_SHARE + STRAY_SHARE
         views = [source.background_view(crops[index], rng)] if empty else source.views([crops[index]], rng)
-        starts = source.starts(views, rng, STRAY_SHARE)
-        for step in range(-SETTLING_STEPS * empty, STEPS):
+        starts = displace(
+            shape_model, [views[0].points], np.array([STRAY_RADIUS if wrong else source.learning_radius]), rng
+        )
+        for step in range(-SETTLING_STEPS * wrong, STEPS):
             ((features, shape), targets), moved = source.read(views, starts)
             outputs = stage.graph.run(features=features[0], shape=shape, readout=stage.readout)
             offsets = outputs["offsets"].reshape(1, -1, 2)
