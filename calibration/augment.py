@@ -16,6 +16,8 @@ from tracker.model.markup import Markup
 from tracker.model.shape_model import ShapeModel, to_model
 
 CANVAS_WIDTHS = 1.8  # object widths across a view: room for a displaced patch
+RARE_MODES, MAX_RARITY = 6, 3.0  # the rarest shapes are drawn seven times as often as the mean one
+MAX_GAPE = 0.22  # object widths added to an opening
 _NOISE = np.random.default_rng(0).standard_normal(1 << 20, np.float32)
 
 
@@ -23,13 +25,15 @@ _NOISE = np.random.default_rng(0).standard_normal(1 << 20, np.float32)
 class Variation:
     """How far views stray from their photo. Angles are standard deviations; the rest are chances."""
 
-    yaw: float = 0.14  # radians; beyond about twice this the flat warp tears the far cheek
+    yaw: float = 0.15  # radians; beyond about twice this the flat warp tears the far cheek
     pitch: float = 0.10
-    stretch: float = 0.05
-    reshape: float = 0.25  # of each mode's deviation: a slightly different person
+    stretch: float = 0.06
+    reshape: float = 0.35  # of each mode's deviation: a slightly different person
     blink: float = 0.12  # photographers discard blinks, so labelled sets have almost none
+    gape: float = 0.12  # and few wide-open mouths
     occlusion: float = 0.3
     degradation: float = 0.3
+    mirror: float = 0.5
 
 
 class View(NamedTuple):
@@ -44,20 +48,37 @@ class Augmenter:
         self.crops, self.shape_model, self.markup, self.variation = crops, shape_model, markup, variation
         self._mirror_order = markup.mirror_order
         self._moving, self._resting = np.array(markup.closing_pairs, int).reshape(-1, 2).T
+        self._rim = list(markup.opening)
+        _, parameters, shapes = map(
+            np.array, zip(*(shape_model.place(crop.points) for crop in crops), strict=True)
+        )
+        self._gape = _gape_direction(shapes, self._rim) if self._rim else None
+        rarity = 0.5 + (parameters[:, :RARE_MODES] ** 2).mean(1).clip(max=MAX_RARITY)
+        self._chances = rarity.astype(float) / rarity.sum(dtype=float)
+
+    def pick(self, count: int, rng: Generator) -> list[Crop]:
+        """Random images, with rare turns and expressions drawn more often."""
+        return [self.crops[index] for index in rng.choice(len(self.crops), count, p=self._chances)]
 
     def view(self, crop: Crop, object_width: float, rng: Generator) -> View:
         """A random view in which the object is about `object_width` pixels wide."""
         similarity = self.shape_model.place(crop.points).similarity
-        model_points = self._vary_shape(to_model(crop.points, similarity), rng)
+        model_points = to_model(crop.points, similarity)
+        gapes = self._gape is not None and rng.random() < self.variation.gape
+        if gapes:
+            model_points += self._gape * rng.uniform(0.02, MAX_GAPE)
+        model_points = self._vary_shape(model_points, rng)
         side = int(CANVAS_WIDTHS * object_width)
         points = (model_points * object_width + side / 2).astype(np.float32)
         halved = np.hypot(*similarity[:2]) > 1.7 * object_width
         source, source_points = (crop.half_image, crop.points / 2) if halved else (crop.image, crop.points)
         image = warp_piecewise(source, source_points, points, (side, side), crop.triangles)
+        if gapes:
+            _paint_cavity(image, points[self._rim], rng)
         labelled = visible = crop.labelled
         if rng.random() < self.variation.occlusion:
             visible = labelled & ~self._occlude(image, points, object_width, rng)
-        if self.markup.mirror_pairs and rng.random() < 0.5:
+        if self.markup.mirror_pairs and rng.random() < self.variation.mirror:
             image, order = cv2.flip(image, 1), self._mirror_order
             points, labelled, visible = points[order], labelled[order], visible[order]
             points[:, 0] = side - 1 - points[:, 0]
@@ -99,7 +120,7 @@ class Augmenter:
         turn = rng.normal(0, strength, 2).clip(-2, 2) * (variation.yaw, variation.pitch)
         points = points * np.cos(turn) + shape_model.depths[:, None] * np.sin(turn)
         roll = rng.normal(0, 0.15)  # the patch undoes it, but meets the pixel grid at an angle
-        return points @ ([[1, roll], [-roll, 1]] + rng.normal(0, strength * variation.stretch, (2, 2)))
+        return points @ (np.array([[1, roll], [-roll, 1]]) + rng.normal(0, strength * variation.stretch, (2, 2)))
 
     def _occlude(self, image: Image, points: Points, width: float, rng: Generator) -> Array:
         """Paint a blob of another picture over part of the object. Returns which points it covers."""
@@ -117,6 +138,29 @@ class Augmenter:
         cv2.copyTo(cv2.resize(other[top : top + side, left : left + side], mask.shape), mask, image)
         x, y = points.round().astype(int).clip(0, len(mask) - 1).T
         return mask[y, x] > 0
+
+
+def _gape_direction(shapes: Array, rim: list[int]) -> Points:
+    """How the points move as the opening grows one unit higher and no wider, in the training shapes."""
+    sizes = np.ptp(shapes[:, rim], axis=1)
+    slopes = np.linalg.lstsq(sizes - sizes.mean(0), (shapes - shapes.mean(0)).reshape(len(shapes), -1))[0]
+    return slopes[1].reshape(-1, 2).astype(np.float32)
+
+
+def _paint_cavity(image: Image, rim: Points, rng: Generator) -> None:
+    """Darken the inside of a mouth that the warp opened, but for some teeth and a tongue."""
+    (left, top), (right, bottom) = rim.min(0).astype(int).clip(0), rim.max(0).astype(int).clip(0) + 2
+    region = np.atleast_3d(image)[top:bottom, left:right]
+    if not region.size:
+        return
+    mask = np.zeros(region.shape[:2], np.uint8)
+    cv2.fillPoly(mask, [((rim - (left, top)) * 8).astype(np.int32)], (255,), cv2.LINE_AA, shift=3)
+    depth = np.linspace(0, 1, len(mask))[:, None, None]
+    shade = rng.uniform(0.05, 0.5) + rng.uniform(0, 0.5) * (depth > rng.uniform(0.5, 1.2))
+    teeth = (depth < rng.uniform(-0.3, 0.4)) | (depth > rng.uniform(0.75, 1.5))
+    inside = np.where(teeth, rng.uniform(0.9, 1.6), shade) * region.mean((0, 1))
+    cover = mask[..., None] * (rng.uniform(0.7, 1) / 255)
+    region[:] = (region + cover * (inside - region)).clip(0, 255)
 
 
 @kernel

@@ -13,20 +13,25 @@ from tracker.arrays import Image
 
 def background(crop: Crop, side: int, rng: Generator) -> Image:
     """A (side, side) picture: a library photo, drawn clutter, or a part of `crop` that is not its object."""
-    source = rng.random()
-    if source < 0.15:
-        return _clutter(side, crop.image.shape[2:], rng)
-    if source < 0.35:
+    image = _clutter(side, crop.image.shape[2:], rng) if rng.random() < 0.2 else _photo_part(crop, side, rng)
+    if rng.random() < 0.25:  # symmetric things, such as bottles and animals, are the most like faces
+        image[:, -(side // 2) :] = image[:, : side // 2][:, ::-1]
+    return image
+
+
+def _photo_part(crop: Crop, side: int, rng: Generator) -> Image:
+    if rng.random() < 0.2:
         photos = _library_photos(crop.image.ndim == 3)
         image = photos[rng.integers(len(photos))]
         centre, reach = rng.uniform((0, 0), image.shape[1::-1]), rng.uniform(30, 250)
         angle = rng.uniform(0, 360)
     else:
         image, width = crop.image, np.ptp(crop.points, axis=0).max()
-        centre, reach = rng.uniform((0, 0), image.shape[1::-1]), width * rng.uniform(0.4, 2.2)
-        # A large view near the object would show it, so that one is turned over.
-        shows_object = reach > width and np.linalg.norm(centre - crop.points.mean(0)) < 0.5 * width
-        angle = rng.uniform(110, 250) if shows_object or rng.random() < 0.3 else rng.normal(0, 15)
+        centre, reach = rng.uniform((0, 0), image.shape[1::-1]), width * rng.uniform(0.3, 2.0)
+        # Upright views may show a part of the object. Others are turned over, as they may show an
+        # unlabelled one whole.
+        upright = reach < 0.9 * width and np.linalg.norm(centre - crop.points.mean(0)) < 0.8 * width
+        angle = rng.normal(0, 15) if upright else rng.uniform(100, 260)
     matrix = cv2.getRotationMatrix2D(tuple(centre.tolist()), float(angle), float(side / reach))
     matrix[:, 2] += side / 2 - centre
     return cv2.warpAffine(image, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)

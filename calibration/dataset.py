@@ -35,7 +35,7 @@ class Crop:
 
 def person_of(sample: Sample) -> str:
     """Without a person id, the photo stands in. Faces cut from one photo (`name_1`, `name_2`) share it."""
-    return sample.person or re.sub(r"(?<=\d{4})_\d$", "", sample.image_path.stem)
+    return sample.person or re.sub(r"((?<=\d{4})_\d)?(_mirror)?$", "", sample.image_path.stem)
 
 
 def split_validation(
@@ -67,16 +67,20 @@ def load_crops(samples: Sequence[Sample], markup: Markup, colour: bool = False) 
 
 def _crop(sample: Sample, points: Points, colour: bool) -> Crop:
     image = read_image(sample.image_path, grey=not colour)
+    inside = ((points.mean(0) >= 0) & (points.mean(0) < image.shape[1::-1])).all()
+    if not inside or np.linalg.matrix_rank(points - points.mean(0), 4.0) < 2:
+        raise HaartrackError(f"{sample.image_path}: its points lie outside the image, or on one line")
+    return crop_around(image, points, ~np.isnan(sample.points[:, 0]), person_of(sample))
+
+
+def crop_around(image: Image, points: Points, labelled: Array, person: str) -> Crop:
     width = np.ptp(points, axis=0).max()
     left, top = np.maximum(points.mean(0) - CROP_REACH * width, 0).astype(int)
     right, bottom = np.maximum(points.mean(0) + CROP_REACH * width, 0).astype(int)
     image, points = image[top:bottom, left:right].copy(), points - [left, top]
-    if min(image.shape[:2]) < 4 or np.linalg.matrix_rank(points - points.mean(0), 0.5) < 2:
-        raise HaartrackError(f"{sample.image_path}: its points lie outside the image, or on one line")
     if width > MAX_OBJECT_WIDTH:
         scale = float(MAX_OBJECT_WIDTH / width)
         image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         points = (points + 0.5) * scale - 0.5
     points = points.astype(np.float32)
-    labelled = ~np.isnan(sample.points[:, 0])
-    return Crop(image, cv2.pyrDown(image), points, labelled, triangulate(points), person_of(sample))
+    return Crop(image, cv2.pyrDown(image), points, labelled, triangulate(points), person)

@@ -16,7 +16,7 @@ from tracker.fit.features import Features
 from tracker.model.model import GOOD_FIT_ERROR
 from tracker.model.shape_model import to_image, to_model
 
-BACKGROUND_SHARE = 0.08
+BACKGROUND_SHARE = 0.04
 # Starts well outside the learning radius teach the confidence what a misplaced shape looks like.
 STRAY_SHARE, STRAY_FACTOR = 0.06, 4.0
 # Object widths in views, as multiples of the feature patch's: from tiny faces to sharp large ones.
@@ -72,10 +72,10 @@ class ExampleSource:
 
     def random_views(self, count: int, rng: Generator) -> list[View]:
         """Views of random training images, and backgrounds, which have no labelled point."""
-        crops = [self.augmenter.crops[i] for i in rng.integers(len(self.augmenter.crops), size=count)]
+        crops = self.augmenter.pick(count, rng)
         backgrounds = rng.binomial(count, BACKGROUND_SHARE)
         return self.views(crops[backgrounds:], rng) + [
-            self._background(crop, rng) for crop in crops[:backgrounds]
+            self.background_view(crop, rng) for crop in crops[:backgrounds]
         ]
 
     def starts(self, views: Sequence[View], rng: Generator, stray_share: float = STRAY_SHARE) -> list[Points]:
@@ -120,7 +120,8 @@ class ExampleSource:
                 if predict:
                     yield self.read(views, moved(predict(batch.readings)))[0]
 
-    def _background(self, crop: Crop, rng: Generator) -> View:
+    def background_view(self, crop: Crop, rng: Generator) -> View:
+        """A picture without the object, and the crop's shape in the middle of it."""
         width = max(self.features.object_width * rng.choice(RESOLUTIONS), SMALLEST_OBJECT)
         side, shape_model = int(CANVAS_WIDTHS * width), self.augmenter.shape_model
         frame = self.augmenter.photograph(background(crop, side, rng), rng)

@@ -28,7 +28,7 @@ class Nodes:
         output = output or self._scope.get_unique_variable_name(operator.lower())
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         name = self._scope.get_unique_operator_name(operator)
-        self._container.add_node(operator, names, [output], name=name, op_version=OPSET, **attributes)
+        self._container.add_node(operator, names, [output], name=name, **{"op_version": OPSET, **attributes})
         return output
 
     def _constant(self, array: Array) -> str:
@@ -40,7 +40,7 @@ class Nodes:
 
 
 def register_stage_converter(estimator_type: type, build: Callable[[Any, Nodes], None]) -> None:
-    """`build` adds the nodes from the inputs `features` and `shape` to the outputs `embedding` and `logits`."""
+    """`build` adds the nodes from `features` and `shape` to `embedding` and `logits`."""
 
     def parse(scope: Any, estimator: Any, inputs: Any, custom_parsers: Any = None) -> Any:
         operator = scope.declare_local_operator(estimator_type.__name__, estimator)

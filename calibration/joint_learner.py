@@ -8,9 +8,10 @@ from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
 import calibration.network_export  # noqa: F401 (registers the converter)
+from calibration.decoys import decoys
 from calibration.examples import ExampleSource
 from calibration.export import export_stage
-from calibration.network import JointRegressor
+from calibration.network import FEATURE_CENTRE, JointRegressor
 from calibration.recipe import Recipe, StageRecipe
 from tracker.fit.gradient_boxes import GradientBoxes
 from tracker.model.model import Stage
@@ -18,6 +19,7 @@ from tracker.model.model import Stage
 BATCH_SIZE = 128
 # Each example is learned from about this often while it stays in the pool: making one costs four uses.
 USES, POOL_SIZE = 5, 40_000
+POINT_DROPOUT = 0.15  # blanking some points keeps the network from learning the training faces by heart
 CALIBRATION_BATCHES = 48
 # A smaller set is exhausted sooner, so it gets fewer steps than one of this size.
 FULL_SET_IMAGES = 2500
@@ -32,9 +34,9 @@ def joint_recipe(image_count: int, effort: float = 1.0) -> Recipe:
 
     return Recipe(
         (
-            stage(GradientBoxes(52, 26, (-8, -2.5, 2.5, 8)), 0.25, 40_000, (32, 8), (256, 128)),
-            stage(GradientBoxes(64, 42, (-8, -3.5, 0, 3.5, 8)), 0.11, 50_000, (48, 16), (256, 160)),
-            stage(GradientBoxes(84, 64, (-8, -3.5, 0, 3.5, 8)), 0.05, 90_000, (48, 16), (256, 160)),
+            stage(GradientBoxes(48, 25, (-8, -2.5, 2.5, 8)), 0.25, 30_000, (32, 8), (256, 128)),
+            stage(GradientBoxes(64, 42, (-9, -3.5, 0, 3.5, 9)), 0.11, 30_000, (48, 12), (256, 128)),
+            stage(GradientBoxes(80, 62, (-8.5, -3, 0, 3, 8.5)), 0.05, 70_000, (64, 12), (256, 128)),
         )
     )
 
@@ -65,15 +67,19 @@ class JointLearner:
     def fit_network(
         self, network: JointRegressor, source: ExampleSource, rng: Generator, report: Callable[[float], None]
     ) -> None:
-        stream = source.stream(network.predict, rng, BATCH_SIZE)
-        first = next(stream)
+        streams = source.stream(network.predict, rng, BATCH_SIZE), decoys(network, source, rng)
         size = min(POOL_SIZE, self.steps * BATCH_SIZE // USES + BATCH_SIZE)
-        pool, made = first.take(np.arange(size) % BATCH_SIZE), BATCH_SIZE
+        pool, made = next(streams[0]).take(np.arange(size) % BATCH_SIZE), BATCH_SIZE
         for step in range(1, self.steps + 1):
-            network.partial_fit(*pool.take(rng.integers(min(made, size), size=BATCH_SIZE)))
+            readings, targets = pool.take(rng.integers(min(made, size), size=BATCH_SIZE))
+            chances = rng.uniform(0, 2 * POINT_DROPOUT, (BATCH_SIZE, 1))
+            readings.features[rng.random(targets.weights.shape) < chances] = FEATURE_CENTRE
+            network.partial_fit(readings, targets)
             if step % USES == 0:
-                pool.put((made + np.arange(BATCH_SIZE)) % size, next(stream))
-                made += BATCH_SIZE
+                for batch in map(next, streams):
+                    count = len(batch.readings.shape)
+                    pool.put((made + np.arange(count)) % size, batch)
+                    made += count
                 report(step / self.steps)
 
 

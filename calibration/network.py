@@ -2,8 +2,8 @@
 
 Point layers, shared by all points but for their biases, condense each point's features. Joint layers
 mix the points with the shape parameters into an embedding, which a linear readout turns into offsets.
-Further outputs say whether the fit will be good and which points are visible. scikit-learn's own
-MLP has neither shared layers nor a distance loss, and is markedly less accurate here.
+Further outputs say whether the fit will be good and which points are visible. It is an estimator
+of our own because scikit-learn's MLP has neither shared layers nor a distance loss.
 """
 
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class JointRegressor(RegressorMixin, BaseEstimator):
         offset_scale: float = 0.03,
         total_steps: int = 1000,
         learning_rate: float = 2e-3,
-        weight_decay: float = 0.05,
+        weight_decay: float = 0.2,
         random_state: int = 0,
     ):
         self.point_units = point_units

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from calibration.evaluation import figures, studies
 from calibration.evaluation.feature_use import feature_use
 from calibration.evaluation.fits import Fits, error_table, errors_of, origins
+from calibration.evaluation.specialists import Comparison
 from calibration.labels import Sample
 from calibration.train import Report, no_report
 from tracker import Model
@@ -83,6 +84,25 @@ def fit_sections(model: Model, samples: Sequence[Sample], fits: Fits) -> list[st
             html_table(("Image, from the top left", "Error"), worst),
         ),
     ]
+
+
+def specialist_sections(comparison: Comparison) -> list[str]:
+    sections = [
+        _section(
+            "Generic, group and person functions",
+            "Means over people, in % of the unit distance. Each fit starts from the labels' box. The best "
+            "group is picked with the labels, so it is a bound that no classifier can reach.",
+            html_table(*comparison.summary()),
+        )
+    ]
+    if comparison.crossed:
+        explanation = (
+            "A profile is learned on a person's first session, or first half, and tested on the rest "
+            "(Fig. 5.8). The table has each one's point-to-boundary error on the others, in % (Table 5.2)."
+        )
+        table = html_table(*comparison.cross_table())
+        sections.append(_section("Each person's own function", explanation, comparison.figure(), table))
+    return sections
 
 
 def study_sections(

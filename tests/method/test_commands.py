@@ -2,6 +2,7 @@ import re
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,7 +12,8 @@ from typer.testing import CliRunner
 
 from calibration import practice
 from calibration.cli import app
-from calibration.labels import IMAGE_FOLDERS, read_labels
+from calibration.groups import add_groups
+from calibration.labels import IMAGE_FOLDERS, read_labels, write_labels
 from calibration.markups import read_markup
 from calibration.metrics import point_to_point_error
 from tracker import HaartrackError
@@ -87,6 +89,18 @@ def test_the_report_on_trees_with_a_hidden_point_keeps_names_as_text(stove, unse
     assert float(re.search(r"fitted.*?point-to-point\D+([\d.]+)", output)[1]) < 0.03
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "&lt;b&gt;.haar" in page and "<b>" not in page and "<td>nan" not in page
+
+
+def test_trees_take_groups_and_the_report_compares_them(tree_models, photos, tmp_path):
+    people = [replace(sample, person=f"[/b]<i>{index % 4}") for index, sample in enumerate(photos)]
+    save_model(add_groups(tree_models["signed"], people, 2), tmp_path / "groups.haar")
+    save_model(tree_models["distance"], tmp_path / "control.haar")
+    write_labels(people[::2], tmp_path, "csv", practice.STOVE)
+    options = "--control", tmp_path / "control.haar", "--report", tmp_path / "r.html", "--studied", 1
+    output = calibrate("evaluate", tmp_path / "groups.haar", tmp_path, *options)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "on [/b]<i>2" in output and "on [/b]&lt;i&gt;2" in page
+    assert all(f"<td>{function}</td>" in page for function in ("best group", "control model", "own profile"))
 
 
 @pytest.mark.parametrize(

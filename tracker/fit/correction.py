@@ -13,21 +13,19 @@ class Evidence:
 
     gram: Array  # (E, E)
     cross: Array  # (E, 2N)
-    count: float
 
     @classmethod
     def of(cls, embeddings: Array, misses: Array, weights: Array | float = 1.0) -> "Evidence":
         """`misses` (B, N, 2) lead from where the generic function put each point to where it belongs."""
-        weights = np.broadcast_to(weights, len(embeddings))
         weighted = embeddings.T.astype(np.float64) * weights
-        return cls(weighted @ embeddings, weighted @ misses.reshape(len(misses), -1), float(weights.sum()))
+        return cls(weighted @ embeddings, weighted @ misses.reshape(-1, 2 * misses.shape[1]))
 
     def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(self.gram + other.gram, self.cross + other.cross, self.count + other.count)
+        return Evidence(self.gram + other.gram, self.cross + other.cross)
 
     def __sub__(self, other: "Evidence") -> "Evidence":
-        return Evidence(self.gram - other.gram, self.cross - other.cross, self.count - other.count)
+        return Evidence(self.gram - other.gram, self.cross - other.cross)
 
     def correction(self, shrinkage: float) -> Array:
-        """(E, 2N), to add to the readout. `shrinkage` pulls it toward zero, and so toward the generic function."""
+        """(E, 2N), to add to the readout. `shrinkage` pulls the sum toward the generic function."""
         return np.linalg.solve(self.gram + shrinkage * np.eye(len(self.gram)), self.cross).astype(np.float32)

@@ -18,7 +18,7 @@ def displace(shape_model: ShapeModel, shapes: Sequence[Points], radii: Array, rn
     """A start for each shape, displaced by up to about its radius (in object widths)."""
     count = len(shapes)
     similarities, parameters, _ = map(np.array, zip(*map(shape_model.place, shapes), strict=True))
-    rigid, deforming = radii * rng.uniform(0.1, 1.2, count), radii * rng.uniform(0.5, 1.2, count)
+    rigid, deforming = radii * rng.uniform(0.3, 1.2, count), radii * rng.uniform(0.5, 1.2, count)
     share = np.minimum(DEFORMATION * deforming[:, None] / shape_model.deviations, 1)
     stranger = rng.standard_normal(parameters.shape) * rng.uniform(0, 1, (count, 1))
     parameters = parameters * (1 - share) + share * stranger

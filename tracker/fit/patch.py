@@ -7,10 +7,10 @@ from numba import types
 
 from tracker.arrays import Array, Image
 from tracker.fit.compiled import typed_kernel
-from tracker.fit.vectors import larger, load_byte, load_word, smaller
+from tracker.fit.vectors import LANES, floor, gather_grey, gather_luma, larger, load, smaller, splat, store
 
 _FRAME = types.Array(types.uint8, 3, "A", readonly=True)
-_BLUE, _GREEN, _RED = 29, 150, 77  # BT.601 luma, in 256ths
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 @typed_kernel(types.float32[:, ::1](_FRAME, types.float32[::1], types.intp, types.intp, types.float64))
@@ -22,58 +22,49 @@ def sample_patch(frame: Image, similarity: Array, rows: int, columns: int, objec
     shrinks by 3 or more; then they spread over the pixel's footprint, against aliasing. Beyond the
     frame, its border repeats.
     """
-    f32, i32 = np.float32, np.int32
     height, width, channels = frame.shape
-    row_bytes, pixel_bytes = i32(frame.strides[0]), i32(frame.strides[1])
-    a, b = f32(similarity[0] / object_width), f32(similarity[1] / object_width)
-    half_shrink = larger(f32(np.sqrt(a * a + b * b) / 2 + 0.5), f32(1))
-    spread = i32(smaller(half_shrink, f32(min(height, width) - 1)))
-    gap, per_gap, lead = f32(spread), f32(1 / spread), f32((spread - 1) / 2)
-    last_x, last_y = f32(width - 1), f32(height - 1)
-    across, down = np.intp(spread) * pixel_bytes, np.intp(spread) * row_bytes
+    a, b = similarity[0] / object_width, similarity[1] / object_width
+    spread = int(smaller(larger(np.sqrt(a * a + b * b) / 2 + 0.5, 1.0), min(height, width) - 1.0))
+    per_gap, lead, zero = splat(1 / spread), splat((spread - 1) / 2), splat(0)
+    last_x, last_y = splat(width - 1), splat(height - 1)
+    last_left, last_top = splat(width - 1 - spread), splat(height - 1 - spread)
     centre_x, centre_y = (columns - 1) / 2, (rows - 1) / 2
 
-    patch = np.empty((rows, columns), np.float32)
-    offsets = np.empty(columns, np.int32)
-    weights = np.empty((2, columns), np.float32)
-    taps = np.empty((4, columns), np.uint32)
+    pixels = np.empty(rows * columns + LANES, np.float32)  # each row's last vector spills into the next
     for row in range(rows):
-        row_x = f32(similarity[2] - a * centre_x - b * (row - centre_y))
-        row_y = f32(similarity[3] - b * centre_x + a * (row - centre_y))
-        # Three loops, so that the first and the last vectorise around the scattered reads.
-        for i in range(columns):
-            x = smaller(larger(row_x + a * f32(i32(i)), f32(0)), last_x)
-            y = smaller(larger(row_y + b * f32(i32(i)), f32(0)), last_y)
-            left = i32(smaller(larger(x - lead, f32(0)), last_x - gap))
-            top = i32(smaller(larger(y - lead, f32(0)), last_y - gap))
-            weights[0, i] = (x - f32(left)) * per_gap
-            weights[1, i] = (y - f32(top)) * per_gap
-            offsets[i] = top * row_bytes + left * pixel_bytes
-        if channels == 1:
-            for i in range(columns):
-                at = offsets[i]
-                taps[0, i], taps[1, i] = load_byte(frame, at), load_byte(frame, at + across)
-                taps[2, i], taps[3, i] = load_byte(frame, at + down), load_byte(frame, at + down + across)
-        else:
-            for i in range(columns):
-                at = offsets[i]
-                # The right taps start a byte early, so that the last pixel's word ends inside the frame.
-                taps[0, i], taps[1, i] = load_word(frame, at), load_word(frame, at + across - 1)
-                taps[2, i], taps[3, i] = load_word(frame, at + down), load_word(frame, at + down + across - 1)
-            for tap in range(4):
-                shift = np.uint32(8 * (tap & 1))
-                for i in range(columns):
-                    word = np.uint32(taps[tap, i] >> shift)
-                    # One product weighs blue and red together, into the upper half of the word.
-                    blue_red = np.uint32((word & 0xFF00FF) * (_BLUE << 16 | _RED)) >> 16
-                    taps[tap, i] = blue_red + (word >> 8 & 0xFF) * _GREEN
-        unit = f32(1 if channels == 1 else 1 / 256)
-        for i in range(columns):
-            top_left, low_left = f32(i32(taps[0, i])), f32(i32(taps[2, i]))
-            upper = top_left + (f32(i32(taps[1, i])) - top_left) * weights[0, i]
-            lower = low_left + (f32(i32(taps[3, i])) - low_left) * weights[0, i]
-            patch[row, i] = (upper + (lower - upper) * weights[1, i]) * unit
-    return patch
+        row_x = splat(similarity[2] - a * centre_x - b * (row - centre_y))
+        row_y = splat(similarity[3] - b * centre_x + a * (row - centre_y))
+        lanes = load(_LANE_NUMBERS, 0)
+        for column in range(0, columns, LANES):
+            x = smaller(larger(row_x + lanes * splat(a), zero), last_x)
+            y = smaller(larger(row_y + lanes * splat(b), zero), last_y)
+            left = floor(smaller(larger(x - lead, zero), last_left))
+            top = floor(smaller(larger(y - lead, zero), last_top))
+            if channels == 1:
+                unit = splat(1)
+                top_left, top_right = (
+                    gather_grey(frame, top, left, 0, 0, 0),
+                    gather_grey(frame, top, left, 0, spread, 0),
+                )
+                low_left = gather_grey(frame, top, left, spread, 0, 0)
+                low_right = gather_grey(frame, top, left, spread, spread, 0)
+            else:
+                unit = splat(1 / 256)
+                # The right taps start a byte early, so that the last pixel's read ends inside the frame.
+                top_left, top_right = (
+                    gather_luma(frame, top, left, 0, 0, 0),
+                    gather_luma(frame, top, left, 0, spread, 1),
+                )
+                low_left = gather_luma(frame, top, left, spread, 0, 0)
+                low_right = gather_luma(frame, top, left, spread, spread, 1)
+            across = (x - left) * per_gap
+            upper, lower = (
+                top_left + (top_right - top_left) * across,
+                low_left + (low_right - low_left) * across,
+            )
+            store(pixels, row * columns + column, (upper + (lower - upper) * (y - top) * per_gap) * unit)
+            lanes = lanes + splat(LANES)
+    return pixels[: rows * columns].reshape(rows, columns)
 
 
 def sample_thumbnail(frame: Image, longer_side: int) -> Array:

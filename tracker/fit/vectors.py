@@ -16,6 +16,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 8
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
+_INTS = ir.VectorType(_INT, LANES)
+LUMA_WEIGHTS = (29, 150, 77)  # BT.601's for blue, green and red, in 256ths
 
 
 class _Vector(types.Type):
@@ -49,6 +51,11 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, target: Any)
     return builder.bitcast(builder.gep(data, [args[1]]), target.as_pointer())
 
 
+def _broadcast(builder: Any, value: Any, vector_type: Any) -> Any:
+    first = builder.insert_element(vector_type(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, _INTS(None))
+
+
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -64,7 +71,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         value = args[2]
         if array.dtype == types.uint8:
-            whole = builder.fptosi(value, ir.VectorType(_INT, LANES))
+            whole = builder.fptosi(value, _INTS)
             value = builder.trunc(whole, ir.VectorType(ir.IntType(8), LANES))
         builder.store(value, _pointer(context, builder, signature, args, value.type), align=1)
 
@@ -74,8 +81,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_FLOATS(ir.Undefined), args[0], _INT(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)([0] * LANES))
+        return _broadcast(builder, args[0], _FLOATS)
 
     return _VECTOR(types.float32), generate
 
@@ -95,15 +101,21 @@ larger = _define_choice(">")
 smaller = _define_choice("<")
 
 
-@intrinsic
-def root(_: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        function_type = ir.FunctionType(_FLOATS, [_FLOATS])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, function_type, "llvm.sqrt.v8f32"), args
-        )
+def _define_unary(name: str) -> Any:
+    def apply(_: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            function = cgutils.get_or_insert_function(
+                builder.module, ir.FunctionType(_FLOATS, [_FLOATS]), name
+            )
+            return builder.call(function, args)
 
-    return _VECTOR(_VECTOR), generate
+        return _VECTOR(_VECTOR), generate
+
+    return intrinsic(apply)
+
+
+root = _define_unary("llvm.sqrt.v8f32")
+floor = _define_unary("llvm.floor.v8f32")
 
 
 @intrinsic
@@ -118,26 +130,52 @@ def lane_sum(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def load_word(_: Any, array: Any, byte_offset: Any) -> Any:
-    """Four bytes of a uint8 array of any layout, as a little-endian number."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, args, _INT), align=1, typ=_INT)
-
-    return types.uint32(array, types.intp), generate
-
-
-@intrinsic
-def load_byte(_: Any, array: Any, byte_offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, args, ir.IntType(8)), typ=ir.IntType(8))
-
-    return types.uint8(array, types.intp), generate
-
-
-@intrinsic
 def where_less(_: Any, a: Any, b: Any, if_less: Any, otherwise: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
 
     return _VECTOR(_VECTOR, _VECTOR, _VECTOR, _VECTOR), generate
+
+
+def _luma(builder: Any, words: Any) -> Any:
+    def ints(value: int) -> Any:
+        return _INTS([value] * LANES)
+
+    blue, green, red = LUMA_WEIGHTS
+    # One product weighs blue and red together, into the upper half of the word.
+    blue_red = builder.mul(builder.and_(words, ints(0xFF00FF)), ints(blue << 16 | red))
+    greens = builder.and_(builder.lshr(words, ints(8)), ints(0xFF))
+    return builder.add(builder.lshr(blue_red, ints(16)), builder.mul(greens, ints(green)))
+
+
+def _define_gather(colour: bool) -> Any:
+    def gather(_: Any, frame: Any, rows: Any, columns: Any, down: Any, across: Any, early: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            array = context.make_array(signature.args[0])(context, builder, args[0])
+            strides = cgutils.unpack_tuple(builder, array.strides)[:2]
+            offsets, start = _INTS(None), builder.gep(array.data, [builder.neg(args[5])])
+            for whole, extra, stride in zip(args[1:3], args[3:5], strides, strict=True):
+                step = _broadcast(builder, builder.trunc(stride, _INT), _INTS)
+                offsets = builder.add(offsets, builder.mul(builder.fptosi(whole, _INTS), step))
+                start = builder.gep(start, [builder.mul(extra, stride)])
+            element = _INT if colour else ir.IntType(8)
+            words = ir.VectorType(element, LANES)(ir.Undefined)
+            for lane in map(_INT, range(LANES)):
+                address = builder.gep(start, [builder.extract_element(offsets, lane)])
+                word = builder.load(builder.bitcast(address, element.as_pointer()), align=1, typ=element)
+                words = builder.insert_element(words, word, lane)
+            if not colour:
+                return builder.uitofp(words, _FLOATS)
+            skipped = builder.mul(builder.trunc(args[5], _INT), _INT(8))
+            words = builder.lshr(words, _broadcast(builder, skipped, _INTS))
+            return builder.sitofp(_luma(builder, words), _FLOATS)
+
+        return _VECTOR(frame, _VECTOR, _VECTOR, types.intp, types.intp, types.intp), generate
+
+    return intrinsic(gather)
+
+
+# The pixels at (rows + down, columns + across) of a uint8 frame of any layout. `gather_luma` reads four
+# bytes for each, starting `early` (0 or 1) bytes before it, and gives 256 times the grey level.
+gather_grey = _define_gather(colour=False)
+gather_luma = _define_gather(colour=True)

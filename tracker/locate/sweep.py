@@ -42,9 +42,9 @@ class Sweep:
     def due(
         self, frame: Image, index: int, least_side: float, held: Sequence[Array]
     ) -> Iterator[tuple[Tile, int]]:
-        """The tiles to scan at frame `index`, most overdue first, with their costs. Stop whenever the budget is spent.
+        """The tiles to scan at frame `index`, most overdue first, with their costs.
 
-        Changes inside the `held` shapes don't count.
+        Stop whenever the budget is spent. Changes inside the `held` shapes don't count.
         """
         wanted = self._sides >= least_side
         if not wanted.any():

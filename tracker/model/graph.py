@@ -14,6 +14,9 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()  # in case the host program imported it first
 
+# The one operator that we take from outside the standard. It does the work of three standard ones.
+BYTE_PRODUCT, ONNXRUNTIME_DOMAIN = "MatMulIntegerToFloat", "com.microsoft"
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:
@@ -43,7 +46,8 @@ class Graph:
         attributes = [attribute for node in model.graph.node for attribute in node.attribute]
         if model.functions or any(attribute.HasField("g") or attribute.graphs for attribute in attributes):
             raise HaartrackError("a graph holds loops, branches or functions")
-        if any(node.domain not in ("", "ai.onnx", "ai.onnx.ml") for node in model.graph.node):
+        standard = ("", "ai.onnx", "ai.onnx.ml")
+        if any(node.domain not in standard and node.op_type != BYTE_PRODUCT for node in model.graph.node):
             raise HaartrackError("a graph uses operators from outside the ONNX standard")
         tensors = [*model.graph.initializer, *(t for item in attributes for t in (item.t, *item.tensors))]
         sparse = model.graph.sparse_initializer or any(item.HasField("sparse_tensor") for item in attributes)

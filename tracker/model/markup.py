@@ -28,6 +28,8 @@ class Markup:
     mirror_pairs: tuple[tuple[int, ...], ...] = ()
     # (moving, resting) points that can meet, as an upper eyelid meets the lower one.
     closing_pairs: tuple[tuple[int, ...], ...] = ()
+    # The rim of a cavity that can open, as the inner lips are.
+    opening: tuple[int, ...] = ()
     rigid: bool = False
     # Whether the Viola-Jones face cascades find this object.
     is_face: bool = False
@@ -40,7 +42,7 @@ class Markup:
             raise HaartrackError("each mirror pair and closing pair names two points")
         if len(self.unit) != 2 or not all(self.unit) or set(self.unit[0]) == set(self.unit[1]):
             raise HaartrackError("the unit distance needs two different ends")
-        for indices in (*(contour.points for contour in self.contours), *self.unit, *pairs):
+        for indices in (*(contour.points for contour in self.contours), *self.unit, *pairs, self.opening):
             for index in indices:
                 if not isinstance(index, int) or not 0 <= index < self.point_count:
                     raise HaartrackError(
@@ -54,7 +56,7 @@ class Markup:
             key: tuple(map(tuple, fields.get(key, ()))) for key in ("unit", "mirror_pairs", "closing_pairs")
         }
         contours = tuple(Contour(tuple(points), bool(closed)) for points, closed in fields["contours"])
-        return cls(**{**fields, **nested, "contours": contours})
+        return cls(**{**fields, **nested, "contours": contours, "opening": tuple(fields.get("opening", ()))})
 
     @property
     def mirror_order(self) -> Array:

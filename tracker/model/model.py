@@ -35,7 +35,7 @@ class Stage:
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    """Projects the last stage's features onto directions in which people differ and lighting matters little."""
+    """Projects the last stage's features onto directions in which people differ and light doesn't."""
 
     mean: Array  # (N·F,)
     projection: Array  # (N·F, D)
@@ -65,6 +65,10 @@ class Model:
     def describes_faces(self) -> bool:
         """Whether faces have a pose and an expression."""
         return self.markup.name == FACE_68 and self.markup.point_count == 68
+
+    @property
+    def needs_colour(self) -> bool:
+        return any(stage.features.needs_colour for stage in self.stages)
 
     @cached_property
     def digest(self) -> str:

@@ -24,7 +24,8 @@ class Profile:
     def check_belongs_to(self, model: Model) -> None:
         if self.model_digest != model.digest or not model.appearance:
             raise HaartrackError(
-                f"the profile of {self.name} belongs to model {self.model_digest[:12]}, not {model.digest[:12]}; "
+                f"the profile of {self.name} belongs to model {self.model_digest[:12]}, "
+                f"not {model.digest[:12]}; "
                 "pass that model, or learn the profile again with `haartrack calibrate person`"
             )
         expected = (model.stages[-1].readout.shape, model.appearance.projection.shape[1:])

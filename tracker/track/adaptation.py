@@ -30,7 +30,7 @@ class Adaptation:
         self._lessons = 0
 
     def learn(self, step: Step, frame: Image, points: Points, base: Array) -> Array | None:
-        """Call after `step` fitted `points`; its arrays are overwritten. Now and then returns a new readout."""
+        """Call after `step` fitted `points`; its arrays are overwritten. May return a new readout."""
         if (
             self._lessons == MAX_LESSONS
             or step.confidence < CONFIDENT

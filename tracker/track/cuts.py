@@ -24,7 +24,7 @@ class CutDetector:
         """Frames must keep one size."""
         previous, self._previous = self._previous, sample_thumbnail(frame, THUMBNAIL_SIDE)
         if previous is None:
-            return False
+            previous = self._previous  # no cut, but the kernel loads now rather than a frame later
         change, recent = normalised_change(previous, self._previous, CONTRAST_FLOOR), self._recent_change
         self._recent_change = MEMORY * recent + (1 - MEMORY) * min(change, CUT_CHANGE + recent)
         return change > CUT_CHANGE and change > CUT_RATIO * recent
@@ -32,7 +32,7 @@ class CutDetector:
 
 @kernel
 def normalised_change(before: Array, after: Array, floor: float) -> float:
-    """The mean absolute difference of two arrays of one size, each brought to zero mean and unit deviation."""
+    """The mean absolute difference of two like arrays, each brought to zero mean and unit deviation."""
     f32 = np.float32
     first, second = before.reshape(-1), after.reshape(-1)
     count = len(first)

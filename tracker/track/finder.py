@@ -44,7 +44,7 @@ class Finder:
     def search(
         self, frame: Image, tiles: Iterable[tuple[Tile, int]], taken: list[Place], budget: float = inf
     ) -> Iterator[Points]:
-        """Yields each face outside the `taken` places, while the fitter still holds it. `budget` counts windows."""
+        """Yields each face outside the `taken` places, while the fitter holds it. `budget` is in windows."""
         taken = list(taken)
         for tile, cost in tiles:
             began = perf_counter()

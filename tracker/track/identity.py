@@ -1,5 +1,8 @@
 """Keeps an id with its person: through occlusions, but never onto somebody else."""
 
+import numpy as np
+
+from tracker.arrays import Array
 from tracker.classify.selection import Selector
 from tracker.fit.step import Step
 from tracker.model.model import Model
@@ -22,6 +25,8 @@ class Identities:
     def __init__(self, model: Model, selector: Selector):
         self._appearance, self._selector = model.appearance, selector
         self.count = 0
+        blank: Array = np.zeros((1, 1), model.stages[-1].features.dtype)
+        normalised_change(blank, blank, 1.0)  # loads the kernel now, not in the middle of a video
 
     def observe(self, track: Track) -> None:
         """Call once for each frame in which the track was fitted."""

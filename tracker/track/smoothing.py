@@ -1,10 +1,9 @@
 """Smoothing that holds still under noise and lets real movement through at once."""
 
-
 from tracker.arrays import Points
 from tracker.fit.compiled import kernel
 
-# Movements, in RMS radii of the shape, that pass at half strength: of the whole head, and of a point within it.
+# Movements, in RMS radii of the shape, that pass at half strength: the head's, and a point's within it.
 RIGID_NOISE, LOCAL_NOISE = 0.012, 0.02
 # The share of even the smallest movement that passes, so that no offset lasts.
 RIGID_GAIN, LOCAL_GAIN = 0.1, 0.12

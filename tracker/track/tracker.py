@@ -24,7 +24,7 @@ from tracker.track.identity import Identities
 from tracker.track.smoothing import smooth_points
 from tracker.track.track import Place, Track
 
-# Viola-Jones windows that a frame may spend on new faces, usually and after a cut. A window takes about 0.1 µs.
+# Viola-Jones windows (about 0.1 µs each) that a frame may spend on new faces: usually, and after a cut.
 SEARCH_BUDGET, CUT_BUDGET = 20_000, 140_000
 # With `max_faces` held, only every so many frames look for a larger face...
 FULL_SEARCH_PERIOD = 8
@@ -209,7 +209,7 @@ class Tracker:
         return TAKEOVER * sorted(track.place.width for track in tracks)[-self.max_faces]
 
     def _while_wanted(self, tiles: Sequence[Tile], tracks: list[Track]) -> Iterator[tuple[Tile, int]]:
-        """A whole search, cut short as `tracks` fills with faces larger than the remaining tiles could find."""
+        """A whole search, cut short once `tracks` is full of faces larger than the other tiles hold."""
         return ((tile, window_count(tile)) for tile in tiles if box_side(tile) >= self._least_side(tracks))
 
     def _new_track(self, points: Points) -> Track:

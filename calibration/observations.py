@@ -1,0 +1,68 @@
+"""What the generic function sees, and gets wrong, where it settles on labelled images."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from calibration.augment import Augmenter, Variation, View
+from calibration.dataset import Crop
+from calibration.examples import ExampleSource
+from tracker.arrays import Array
+from tracker.fit.correction import Evidence
+from tracker.fit.step import Step
+from tracker.model.model import Model
+from tracker.model.shape_model import to_model
+
+# The person must stay the same person, so views keep their proportions.
+SAME_PERSON = Variation(stretch=0.02, reshape=0.08, gape=0.05, occlusion=0.1, degradation=0.2, mirror=0.25)
+SETTLING_STEPS = 3
+# A least-squares fit weighted by 1 / (error + this) minimises nearly the mean error, and ignores failures.
+ERROR_FLOOR = 0.02
+
+
+class Observations(NamedTuple):
+    """One row for each view."""
+
+    people: Array  # (B,) str
+    features: Array  # (B, N, F), or the descriptions (B, D) made from them
+    embeddings: Array  # (B, E)
+    misses: Array  # (B, N, 2): from the generic fit to the truth, in the model frame; 0 for hidden points
+
+    def take(self, rows: Array) -> "Observations":
+        return Observations(*(column[rows] for column in self))
+
+    def corrected(self, correction: Array) -> "Observations":
+        """As if the last step had been taken with this correction."""
+        return self._replace(misses=self.misses - (self.embeddings @ correction).reshape(self.misses.shape))
+
+    def errors(self, correction: Array | None = None) -> Array:
+        """(B,): the mean point error."""
+        misses = self.misses if correction is None else self.corrected(correction).misses
+        return np.hypot(misses[..., 0], misses[..., 1]).mean(1)
+
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.embeddings, self.misses, 2 * ERROR_FLOOR / (self.errors() + ERROR_FLOOR))
+
+
+def observe(model: Model, crops: Sequence[Crop], views_each: int, rng: Generator) -> Observations:
+    """Each image as it is, and `views_each` − 1 varied views of it."""
+    stage = model.stages[-1]
+    augmenter = Augmenter(crops, model.shape_model, model.markup, SAME_PERSON)
+    source, step = (
+        ExampleSource(augmenter, stage.features, stage.learning_radius),
+        Step(stage, model.shape_model),
+    )
+    rows = []
+    for crop in crops:
+        plain = View(np.atleast_3d(crop.image), crop.points, crop.labelled, crop.labelled)
+        views = [plain, *source.views([crop] * (views_each - 1), rng)]
+        for view, points in zip(views, source.starts(views, rng, stray_share=0), strict=True):
+            for _ in range(SETTLING_STEPS):
+                points = step.run(view.frame, points)
+            misses = to_model(view.points, step.similarity) - to_model(points, step.similarity)
+            rows.append(
+                (crop.person, step.features.copy(), step.embedding.copy(), misses * view.labelled[:, None])
+            )
+    return Observations(*map(np.array, zip(*rows, strict=True)))

@@ -1,0 +1,50 @@
+"""Learns a person's own objective function, from a few labelled images or from a clip without labels."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from calibration.dataset import Crop, crop_around
+from calibration.observations import observe
+from tracker.arrays import Image
+from tracker.errors import HaartrackError
+from tracker.model.model import Model
+from tracker.model.profile import Profile
+from tracker.track.tracker import Tracker
+
+VIEWS = 600  # in all; they take under a second
+MAX_IMAGES = 200
+PERSON_SHRINKAGE = 300.0
+FRAME_PERIOD = 4  # neighbouring frames add little
+CONFIDENT = 0.95
+
+
+def learn_profile(model: Model, crops: Sequence[Crop], name: str, seed: int = 0) -> Profile:
+    if model.appearance is None:
+        raise HaartrackError("this model can't tell people apart, so it takes no profiles")
+    crops = [
+        crops[i] for i in np.linspace(0, len(crops) - 1, min(len(crops), MAX_IMAGES)).round().astype(int)
+    ]
+    views = VIEWS // len(crops)
+    seen = observe(model, crops, views, np.random.default_rng(seed))
+    description = model.appearance.describe(seen.features).mean(0)
+    correction = seen.evidence().correction(PERSON_SHRINKAGE)
+    return Profile(name, model.digest, correction, description / np.linalg.norm(description))
+
+
+def model_labelled_crops(model: Model, frames: Iterable[tuple[Image, float]]) -> list[Crop]:
+    """The confident, uncovered fits of the face that is the largest for longest."""
+    tracker = Tracker(model=model, group="generic")
+    by_id: dict[int, list[Crop]] = {}
+    for index, (frame, timestamp_s) in enumerate(frames):
+        for face in tracker.update(frame, timestamp_s):
+            if (
+                index % FRAME_PERIOD == 0
+                and face.confidence >= CONFIDENT
+                and face.point_confidence.min() > 0.5
+            ):
+                labelled = np.ones(len(face.landmarks), bool)
+                by_id.setdefault(face.id, []).append(
+                    crop_around(frame, face.landmarks, labelled, str(face.id))
+                )
+    return max(by_id.values(), key=len, default=[])

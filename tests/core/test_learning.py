@@ -1,0 +1,142 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from calibration.augment import Augmenter, Variation
+from calibration.dataset import load_crops, person_of, split_validation
+from calibration.examples import ExampleSource
+from calibration.export import export_classifier, export_stage
+from calibration.groups import add_groups
+from calibration.joint_learner import JointLearner
+from calibration.labels import Sample
+from calibration.markups import IBUG_68
+from calibration.network import JointRegressor
+from calibration.observations import Observations
+from calibration.partition import best_partition, group_classifier, partitions
+from calibration.recipe import Recipe, StageRecipe
+from calibration.shapes import complete_shapes
+from calibration.train import train_model
+from calibration.warp import warp_piecewise
+from tests.core.support import error, labelled_portraits, scene
+from tracker import HaartrackError, Tracker, load_model
+from tracker.fit.gradient_boxes import GradientBoxes
+from tracker.model.model_file import save_model
+
+FEATURES = GradientBoxes(48, 32, (-6, -2, 2, 6))
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    return labelled_portraits(tmp_path_factory.mktemp("portraits"), 12, people=4)
+
+
+@pytest.fixture(scope="module")
+def batch(samples):
+    augmenter = Augmenter(load_crops(samples, IBUG_68), load_model().shape_model, IBUG_68, Variation())
+    return next(ExampleSource(augmenter, FEATURES, 0.1).stream(None, np.random.default_rng(0), 48))
+
+
+def test_a_tiny_model_is_trained_saved_and_loaded_and_tracks_a_known_motion(samples, tmp_path):
+    recipe = Recipe(
+        tuple(StageRecipe(FEATURES, radius, JointLearner(400, (12,), (64,))) for radius in (0.2, 0.06))
+    )
+    model = add_groups(train_model(samples, IBUG_68, recipe), samples, 2)
+    save_model(model, tmp_path / "tiny.haar")
+    tracker = Tracker(model=tmp_path / "tiny.haar", box=(100, 100, 110, 110))
+    assert tracker.model.digest == model.digest and tracker.model.group_names == ("1", "2")
+    for step in range(25):
+        frame, (truth,) = scene((150 + 4 * step, 170 - step, 90 + step))
+        (face,) = tracker.update(frame, step / 30)
+        assert error(face.landmarks, truth) < 0.06
+
+
+def test_the_seed_decides_the_model(samples):
+    recipe = Recipe((StageRecipe(FEATURES, 0.1, JointLearner(10, (4,), (8,))),))
+    first, again, other = (train_model(samples, IBUG_68, recipe, seed).digest for seed in (0, 0, 1))
+    assert first == again != other
+
+
+def test_onnx_equals_scikit_learn_on_real_features(batch):
+    readings = batch.readings
+    network = JointRegressor((24, 8), (64, 32), 0.06, total_steps=60).fit(*batch)
+    graph = export_stage(network, readings.features[0], readings.shape[0], network.readout_)
+    runs = [
+        graph.run(features=f, shape=s[None], readout=network.readout_) for f, s in zip(*readings, strict=True)
+    ]
+    for name, expected in (
+        ("offsets", network.predict(readings)),
+        ("logits", network.predict_logits(readings)),
+    ):
+        misses = np.array([run[name] for run in runs]).reshape(expected.shape) - expected
+        assert misses.std() < 0.02 * expected.std()  # the graph rounds to bytes
+
+    descriptions = readings.features[:, 30].astype(np.float32) / 255
+    for count in (2, 3):
+        classifier = group_classifier().fit(descriptions, np.arange(len(descriptions)) % count)
+        chances = export_classifier(classifier).run(description=descriptions)["probabilities"]
+        np.testing.assert_allclose(chances, classifier.predict_proba(descriptions), atol=1e-5)
+
+
+def test_the_networks_gradients_are_its_slopes(batch):
+    network = JointRegressor((6, 4), (16, 8), total_steps=5).fit(*batch)
+    inputs, outputs = network._forward(batch.readings)
+    rng = np.random.default_rng(0)
+    pull = rng.standard_normal(outputs.shape, np.float32)
+    for name, gradient in network._backward(inputs, pull).items():
+        weights = network.weights_[name]
+        step = (1e-3 * gradient / np.linalg.norm(gradient)).reshape(weights.shape)
+        values = []
+        for sign in (1, -1):
+            network.weights_[name] = weights + sign * step
+            values.append((network._forward(batch.readings)[1].astype(float) * pull).sum())
+        network.weights_[name] = weights
+        assert (values[0] - values[1]) / 2e-3 == pytest.approx(np.linalg.norm(gradient), 0.05), name
+
+
+def test_the_warp_carries_each_point_to_its_place():
+    rng = np.random.default_rng(0)
+    points = (np.indices((4, 4)).reshape(2, -1).T * 20 + 50 + rng.integers(-3, 4, (16, 2))).astype(np.float32)
+    moved = points + rng.integers(-4, 5, points.shape).astype(np.float32)
+    image = rng.integers(0, 256, (160, 160), np.uint8)
+    warped = warp_piecewise(image, points, moved, (170, 150))
+    assert np.array_equal(warped[*moved.astype(int).T[::-1]], image[*points.astype(int).T[::-1]])
+
+
+def test_hidden_points_are_inferred():
+    shape_model, rng = load_model().shape_model, np.random.default_rng(0)
+    shapes = 100 * np.array(
+        [shape_model.deform(rng.standard_normal(shape_model.mode_count)) for _ in range(80)]
+    )
+    hidden = shapes.copy()
+    hidden[:5, [8, 30, 48]] = np.nan
+    assert np.abs(complete_shapes(hidden, IBUG_68) - shapes).max() < 4
+
+
+def test_validation_shares_no_person_or_photo_with_training(tmp_path):
+    names = [f"set_{1000 + photo}_{face}" for photo in range(50) for face in ("1", "2", "1_mirror")]
+    training, validation = split_validation(
+        [Sample(tmp_path / f"{name}.jpg", np.zeros((3, 2))) for name in names]
+    )
+    assert len(validation) == 12 and not set(map(person_of, training)) & set(map(person_of, validation))
+
+
+def test_labels_outside_their_image_are_refused(samples):
+    with pytest.raises(HaartrackError, match=r"0\.png: its points lie outside"):
+        load_crops([replace(samples[0], points=samples[0].points + 500)], IBUG_68)
+
+
+def test_every_partition_is_listed_once():
+    assert [len(set(partitions(6, count))) for count in (1, 2, 3, 6)] == [1, 31, 90, 1]  # Stirling numbers
+
+
+@pytest.mark.parametrize("people", [6, 120])
+def test_the_partition_follows_fitting_error_not_the_most_obvious_looks(people):
+    rng = np.random.default_rng(0)
+    person = np.repeat(np.arange(people), 3000 // people)
+    kind, obvious = person % 2, person // 2 % 2
+    looks = np.column_stack([obvious + 0.35 * kind - 0.6, 0.5 * kind - 0.25, np.ones(len(person))])
+    looks += rng.normal(0, 0.3, (people, 3))[person] * (1, 0.1, 0)
+    misses = rng.normal(0, 0.005, (len(person), 3, 2)) + 0.04 * (kind[:, None, None] - 0.5)
+    groups = best_partition(Observations(person, looks, np.ones((len(person), 1)), misses), looks, 2, 0)
+    assert abs((groups == kind).mean() - 0.5) > 0.47
