@@ -86,10 +86,11 @@ def write_photos(folder: Path, count: int, seed: int) -> list[Sample]:
 
 
 def clip_frames(count: int, seed: int) -> Iterator[tuple[Image, Points]]:
-    """A camera that sways before one stove, starting square on."""
+    """A camera that sways before one stove, starting square on and at rest."""
     rng = np.random.default_rng(seed)
     wall, hertz = _kitchen(rng), rng.uniform(0.2, 0.6, len(_STRAY))
-    return (_photograph(wall, np.sin(2 * np.pi * hertz * index / RATE), rng) for index in range(count))
+    times = np.arange(count) / RATE
+    return (_photograph(wall, min(t, 1) * np.sin(2 * np.pi * hertz * t), rng) for t in times)
 
 
 def write_practice(folder: Path) -> None:

@@ -3,11 +3,12 @@
 import typer
 
 from calibration.cli.evaluate import evaluate
+from calibration.cli.person import person
 from calibration.cli.prelabel import prelabel
 from calibration.cli.train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (train, evaluate, prelabel):
+for command in (train, evaluate, prelabel, person):
     app.command()(command)
 
 
