@@ -52,7 +52,7 @@ class Augmenter:
         _, parameters, shapes = map(
             np.array, zip(*(shape_model.place(crop.points) for crop in crops), strict=True)
         )
-        self._gape = _gape_direction(shapes, self._rim) if self._rim else None
+        self._gape = _gape_direction(shapes, self._rim) if self._rim else np.zeros(2)
         rarity = 0.5 + (parameters[:, :RARE_MODES] ** 2).mean(1).clip(max=MAX_RARITY)
         self._chances = rarity.astype(float) / rarity.sum(dtype=float)
 
@@ -64,7 +64,7 @@ class Augmenter:
         """A random view in which the object is about `object_width` pixels wide."""
         similarity = self.shape_model.place(crop.points).similarity
         model_points = to_model(crop.points, similarity)
-        gapes = self._gape is not None and rng.random() < self.variation.gape
+        gapes = bool(self._rim) and rng.random() < self.variation.gape
         if gapes:
             model_points += self._gape * rng.uniform(0.02, MAX_GAPE)
         model_points = self._vary_shape(model_points, rng)
@@ -120,7 +120,9 @@ class Augmenter:
         turn = rng.normal(0, strength, 2).clip(-2, 2) * (variation.yaw, variation.pitch)
         points = points * np.cos(turn) + shape_model.depths[:, None] * np.sin(turn)
         roll = rng.normal(0, 0.15)  # the patch undoes it, but meets the pixel grid at an angle
-        return points @ (np.array([[1, roll], [-roll, 1]]) + rng.normal(0, strength * variation.stretch, (2, 2)))
+        return points @ (
+            np.array([[1, roll], [-roll, 1]]) + rng.normal(0, strength * variation.stretch, (2, 2))
+        )
 
     def _occlude(self, image: Image, points: Points, width: float, rng: Generator) -> Array:
         """Paint a blob of another picture over part of the object. Returns which points it covers."""
@@ -132,7 +134,7 @@ class Augmenter:
             cv2.ellipse(mask, outline, (255,), -1)
         else:
             cv2.fillConvexPoly(mask, cv2.boxPoints(outline).astype(np.int32), (255,))
-        other = self.crops[rng.integers(len(self.crops))].image[::-1]
+        other = self.crops[int(rng.integers(len(self.crops)))].image[::-1]
         side = max(1, int(min(other.shape[:2]) * rng.uniform(0, 0.6)))
         top, left = rng.integers(np.array(other.shape[:2]) - side + 1)
         cv2.copyTo(cv2.resize(other[top : top + side, left : left + side], mask.shape), mask, image)

@@ -1,6 +1,7 @@
 """Pictures without the object, from which the confidence learns to say no."""
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -32,7 +33,7 @@ def _photo_part(crop: Crop, side: int, rng: Generator) -> Image:
         # unlabelled one whole.
         upright = reach < 0.9 * width and np.linalg.norm(centre - crop.points.mean(0)) < 0.8 * width
         angle = rng.normal(0, 15) if upright else rng.uniform(100, 260)
-    matrix = cv2.getRotationMatrix2D(tuple(centre.tolist()), float(angle), float(side / reach))
+    matrix: Any = cv2.getRotationMatrix2D(tuple(centre.tolist()), float(angle), float(side / reach))
     matrix[:, 2] += side / 2 - centre
     return cv2.warpAffine(image, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
 

@@ -46,11 +46,11 @@ class Comparison:
         return float(100 * (1 - pairs[:, 0].sum() / pairs[:, 1].sum())), float(low), float(high)
 
     def summary(self) -> tuple[list[str], list[list[str]]]:
-        rows = [
-            [function, str(len(people)), *(f"{100 * e:.2f}" for e in np.mean(list(people.values()), axis=0))]
-            + ["{:.1f}% ({:.1f} to {:.1f})".format(*self.gain(function)) * (function != GENERIC)]
-            for function, people in self.errors.items()
-        ]
+        rows = []
+        for function, people in self.errors.items():
+            point, boundary = 100 * np.mean(list(people.values()), axis=0)
+            gain = "" if function == GENERIC else "{:.1f}% ({:.1f} to {:.1f})".format(*self.gain(function))
+            rows.append([function, str(len(people)), f"{point:.2f}", f"{boundary:.2f}", gain])
         return ["Function", "People", "To point, %", "To boundary, %", "Less error than generic (95%)"], rows
 
     def cross_table(self) -> tuple[list[str], list[list[str]]]:

@@ -12,7 +12,7 @@ _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 
 def kernel(function: Callable[..., Any], signature: Any = None) -> Any:
     """Compile `function` to run without the GIL: now for a `signature`, otherwise on its first call."""
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
         return numba.njit(signature, cache=True, **options)(function)
     except RuntimeError:  # numba found no writable cache folder

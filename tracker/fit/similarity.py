@@ -64,13 +64,21 @@ def place_shape(
 
 
 @kernel
-def move_points(model_points: Points, offsets: Points, similarity: Array, image_points: Points) -> float:
-    """Fill `image_points` with the points plus their offsets. Returns the offsets' mean length."""
+def move_points(
+    model_points: Points, offsets: Points, similarity: Array, image_points: Points
+) -> tuple[float, float, float, float]:
+    """Fill `image_points` with the points plus their offsets.
+
+    Returns the offsets' mean length, then the moved shape's centre and the similarity's scale.
+    """
     a, b, tx, ty = similarity[0], similarity[1], similarity[2], similarity[3]
-    length = np.float32(0)
-    for n in range(len(model_points)):
+    count = len(model_points)
+    length = sum_x = sum_y = np.float32(0)
+    for n in range(count):
         u, v = model_points[n, 0] + offsets[n, 0], model_points[n, 1] + offsets[n, 1]
-        image_points[n, 0] = a * u - b * v + tx
-        image_points[n, 1] = b * u + a * v + ty
+        x, y = a * u - b * v + tx, b * u + a * v + ty
+        image_points[n, 0], image_points[n, 1] = x, y
         length += np.sqrt(offsets[n, 0] * offsets[n, 0] + offsets[n, 1] * offsets[n, 1])
-    return float(length / len(model_points))
+        sum_x += x
+        sum_y += y
+    return float(length / count), float(sum_x / count), float(sum_y / count), float(np.sqrt(a * a + b * b))

@@ -6,6 +6,7 @@ from time import perf_counter
 import numpy as np
 
 from tracker.arrays import Array, Image, Points
+from tracker.fit.place import Place
 from tracker.fit.similarity import move_points, place_shape
 from tracker.model.graph import Binding
 from tracker.model.model import Stage
@@ -26,6 +27,7 @@ class Step:
         self.offsets = np.empty((count, 2), np.float32)
         self.logits = np.empty(1 + count, np.float32)
         self.length = 0.0  # the offsets' mean, in object widths: the objective's value at the start
+        self.confidence, self.place = 0.0, Place(0.0, 0.0, 1.0)
         self.feature_seconds = self.regress_seconds = 0.0
 
         self._readout = stage.readout
@@ -42,10 +44,6 @@ class Step:
                 "logits": self.logits[None],
             },
         )
-
-    @property
-    def confidence(self) -> float:
-        return 1 / (1 + exp(min(-self.logits.item(0), 50.0)))
 
     def run(self, frame: Image, start: Points, readout: Array | None = None) -> Points:
         """Better points than `start`, which must be float32 (N, 2). `frame` is from `checked_frame`."""
@@ -65,6 +63,8 @@ class Step:
             self._readout = readout
         self._regressor.run()
         points = np.empty_like(self.model_points)
-        self.length = move_points(self.model_points, self.offsets, self.similarity, points)
+        self.length, x, y, width = move_points(self.model_points, self.offsets, self.similarity, points)
+        self.place = Place(x, y, width)
+        self.confidence = 1 / (1 + exp(min(-self.logits.item(0), 50.0)))
         self.regress_seconds += perf_counter() - began
         return points

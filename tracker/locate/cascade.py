@@ -86,7 +86,7 @@ def _integrate(patch: Array, window: int) -> tuple[Array, Array]:
     # Only odd rows and columns bound a window's inside.
     squares = np.zeros((rows + 1, columns // 2 + 1), np.int64)
     for y in range(rows):
-        total = squared = 0
+        total = squared = np.int64(0)
         for x in range(columns):
             value = np.int32(patch[y, x] + np.float32(0.5))
             total += value

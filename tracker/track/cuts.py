@@ -44,8 +44,8 @@ def normalised_change(before: Array, after: Array, floor: float) -> float:
         squares_first += a * a
         squares_second += b * b
     mean_first, mean_second = f32(sum_first / count), f32(sum_second / count)
-    scale_first = f32(1 / np.sqrt(max(squares_first / count - mean_first**2, 0) + floor**2))
-    scale_second = f32(1 / np.sqrt(max(squares_second / count - mean_second**2, 0) + floor**2))
+    scale_first = f32(1 / np.sqrt(abs(squares_first / count - mean_first**2) + floor**2))
+    scale_second = f32(1 / np.sqrt(abs(squares_second / count - mean_second**2) + floor**2))
     total = f32(0)
     for i in range(count):
         total += abs(

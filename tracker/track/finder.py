@@ -1,18 +1,16 @@
 """Turns Viola-Jones hits into fitted faces, and lets the fit's confidence reject the false ones."""
 
 from collections.abc import Iterable, Iterator
-from math import inf
+from math import hypot, inf
 from time import perf_counter
-
-import numpy as np
 
 from tracker.arrays import Array, Image, Points
 from tracker.fit.fitter import Fitter
+from tracker.fit.place import Place
 from tracker.fit.step import Step
 from tracker.locate.viola_jones import Tile, scan
 from tracker.model.model import Model
 from tracker.model.shape_model import to_image
-from tracker.track.track import Place
 
 # A new face needs this confidence. A face already held needs less, so that it survives a hard moment.
 FOUND, KEPT = 0.9, 0.35
@@ -23,7 +21,7 @@ SAME_HIT = 0.2  # box sides between hits that would lead to the same fit
 
 def holds_object(step: Step, frame: Image, confidence: float) -> bool:
     """Whether the latest fit is that confident, with its centre inside the frame."""
-    x, y, width = Place.of(step.similarity)
+    x, y, width = step.place
     rows, columns, _ = frame.shape
     return (
         step.confidence >= confidence
@@ -54,7 +52,8 @@ class Finder:
             tried: list[Place] = []
             for hit in hits:
                 start = to_image(self._box_shape, hit)
-                place = Place(*start.mean(0).tolist(), float(np.hypot(*hit[:2])))
+                x, y = start.mean(0).tolist()
+                place = Place(x, y, hypot(*hit[:2]))
                 if any(place.distance(other) < SAME_HIT for other in tried) or _within(place, taken):
                     continue
                 if tried and budget < -TRIAL_COST:
@@ -63,7 +62,7 @@ class Finder:
                 budget -= TRIAL_COST
                 points = self._fitter.try_converge(frame, start, self._readout)
                 if points is not None and holds_object(self._fitter.last, frame, FOUND):
-                    place = Place.of(self._fitter.last.similarity)
+                    place = self._fitter.last.place
                     if not any(place.overlaps(other) for other in taken):
                         taken.append(place)
                         yield points

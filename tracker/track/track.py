@@ -1,8 +1,5 @@
 """One face over time."""
 
-from math import hypot
-from typing import NamedTuple
-
 import numpy as np
 
 from tracker.arrays import Array, Points
@@ -10,26 +7,8 @@ from tracker.classify.selection import Choice
 from tracker.fit.step import Step
 from tracker.track.adaptation import Adaptation
 
-# Shapes whose centres are closer than this many widths of the larger are on one face.
-SAME_PLACE = 0.45
-
-
-class Place(NamedTuple):
-    x: float
-    y: float
-    width: float
-
-    @classmethod
-    def of(cls, similarity: Array) -> "Place":
-        a, b, x, y = similarity.tolist()
-        return cls(x, y, hypot(a, b))
-
-    def distance(self, other: "Place") -> float:
-        """In widths of the larger."""
-        return hypot(self.x - other.x, self.y - other.y) / max(self.width, other.width)
-
-    def overlaps(self, other: "Place") -> bool:
-        return self.distance(other) < SAME_PLACE
+# A face that moved more than this many widths is expected to go on by this share of its last move.
+MOVING, MOMENTUM = 0.01, 0.8
 
 
 class Track:
@@ -43,11 +22,15 @@ class Track:
         self.descriptions: Array | None = None  # the sum of its appearances
         self.smoothed = points.copy()
         self.usual_change = 0.0  # of its features between frames
+        self.place = step.place
         self.record(points, step)
 
     def record(self, points: Points, step: Step) -> None:
-        self.points = points
-        self.place = Place.of(step.similarity)
+        dx, dy = step.place.x - self.place.x, step.place.y - self.place.y
+        self.points = self.expected = points  # `expected` is where the next frame's fit starts
+        if abs(dx) + abs(dy) > MOVING * step.place.width:
+            self.expected = points + np.array((MOMENTUM * dx, MOMENTUM * dy), np.float32)
+        self.place = step.place
         self.confidence = step.confidence
         self.logits = step.logits.copy()
         self.features = step.features.copy()

@@ -10,6 +10,7 @@ from tracker.classify.selection import AUTO, Selector
 from tracker.errors import HaartrackError
 from tracker.fit.fitter import Fitter
 from tracker.fit.frames import checked_frame
+from tracker.fit.place import Place
 from tracker.locate.sweep import Sweep
 from tracker.locate.tiles import FACE_VIEWS, box_side, plan_tiles, window_count
 from tracker.locate.viola_jones import Tile, View, box_similarity, window_size
@@ -22,7 +23,7 @@ from tracker.track.face import Face
 from tracker.track.finder import FOUND, KEPT, Finder, holds_object
 from tracker.track.identity import Identities
 from tracker.track.smoothing import smooth_points
-from tracker.track.track import Place, Track
+from tracker.track.track import Track
 
 # Viola-Jones windows (about 0.1 µs each) that a frame may spend on new faces: usually, and after a cut.
 SEARCH_BUDGET, CUT_BUDGET = 20_000, 140_000
@@ -151,7 +152,7 @@ class Tracker:
         fitter, tracks, self._held = self._fitter, self._held, []
         step = fitter.last
         for track in tracks:
-            points = (fitter.converge if cut else fitter.follow)(frame, track.points, track.readout)
+            points = (fitter.converge if cut else fitter.follow)(frame, track.expected, track.readout)
             if not holds_object(step, frame, FOUND if cut else KEPT):
                 if not cut:
                     self._missing.append(track)
