@@ -3,6 +3,7 @@
 import numpy as np
 
 from tracker.arrays import Array, Image, Points
+from tracker.fit.motion import carry_on
 from tracker.fit.step import Step
 from tracker.model.model import Model
 from tracker.model.shape_model import to_image
@@ -10,6 +11,9 @@ from tracker.model.shape_model import to_image
 # A step longer than this share of its learning radius began too far out to land well, so it is repeated.
 SETTLED = 0.5
 MAX_REPEATS = 3
+# A regressor hedges, and leaves some of a displacement undone. In a video that is lag, so a tracking step
+# goes this share further, and is repeated if it moved the shape more than this many RMS radii.
+OVERSHOOT, OVERSHOOT_NOISE, CAUGHT_UP = 0.25, 0.01, 0.03
 # Below this confidence a tracking step is redone from the wider stages.
 DOUBTFUL = 0.6
 # A wide stage that is this unsure twice running has no object within reach.
@@ -47,7 +51,12 @@ class Fitter:
 
     def follow(self, frame: Image, start: Points, readout: Array | None = None) -> Points:
         """From the previous frame's fit: usually a single step."""
-        points = _settle(self.last, frame, start, readout)
+        points = start
+        for _ in range(MAX_REPEATS):
+            before, points = points, self.last.run(frame, points, readout)
+            moved = carry_on(before, points, OVERSHOOT, OVERSHOOT_NOISE, points)
+            if moved < CAUGHT_UP and self.last.length < SETTLED * self.last.stage.learning_radius:
+                break
         if self.last.confidence < DOUBTFUL and len(self.steps) > 1:
             return self.converge(frame, start, readout, first_stage=len(self.steps) - 2)
         return points

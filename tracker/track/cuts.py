@@ -9,7 +9,7 @@ from tracker.fit.patch import sample_thumbnail
 THUMBNAIL_SIDE = 12  # few enough reads to cost microseconds on a frame that is not in the cache
 CONTRAST_FLOOR = 8.0  # grey levels; keeps the noise of a dark, flat picture from counting as change
 # A cut changes the normalised thumbnail by at least this much (unrelated pictures: about 1)...
-CUT_CHANGE = 0.3
+CUT_CHANGE = 0.45
 # ...and by this many times the recent frames' change, which a fast pan does not.
 CUT_RATIO = 3.5
 MEMORY = 0.6  # weight of the past in that recent change

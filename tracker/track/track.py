@@ -4,11 +4,12 @@ import numpy as np
 
 from tracker.arrays import Array, Points
 from tracker.classify.selection import Choice
+from tracker.fit.motion import carry_on
 from tracker.fit.step import Step
 from tracker.track.adaptation import Adaptation
 
-# A face that moved more than this many widths is expected to go on by this share of its last move.
-MOVING, MOMENTUM = 0.01, 0.8
+# The next frame's fit starts this share of the last movement further on, unless that was mere noise.
+MOMENTUM, MOMENTUM_NOISE = 0.9, 0.01
 
 
 class Track:
@@ -22,14 +23,12 @@ class Track:
         self.descriptions: Array | None = None  # the sum of its appearances
         self.smoothed = points.copy()
         self.usual_change = 0.0  # of its features between frames
-        self.place = step.place
+        self.points, self.expected = points, points.copy()
         self.record(points, step)
 
     def record(self, points: Points, step: Step) -> None:
-        dx, dy = step.place.x - self.place.x, step.place.y - self.place.y
-        self.points = self.expected = points  # `expected` is where the next frame's fit starts
-        if abs(dx) + abs(dy) > MOVING * step.place.width:
-            self.expected = points + np.array((MOMENTUM * dx, MOMENTUM * dy), np.float32)
+        carry_on(self.points, points, MOMENTUM, MOMENTUM_NOISE, self.expected)
+        self.points = points
         self.place = step.place
         self.confidence = step.confidence
         self.logits = step.logits.copy()

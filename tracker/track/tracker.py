@@ -10,6 +10,7 @@ from tracker.classify.selection import AUTO, Selector
 from tracker.errors import HaartrackError
 from tracker.fit.fitter import Fitter
 from tracker.fit.frames import checked_frame
+from tracker.fit.motion import smooth_points
 from tracker.fit.place import Place
 from tracker.locate.sweep import Sweep
 from tracker.locate.tiles import FACE_VIEWS, box_side, plan_tiles, window_count
@@ -22,7 +23,6 @@ from tracker.track.cuts import CutDetector
 from tracker.track.face import Face
 from tracker.track.finder import FOUND, KEPT, Finder, holds_object
 from tracker.track.identity import Identities
-from tracker.track.smoothing import smooth_points
 from tracker.track.track import Track
 
 # Viola-Jones windows (about 0.1 µs each) that a frame may spend on new faces: usually, and after a cut.
@@ -92,11 +92,15 @@ class Tracker:
             self._begin(frame)
         interval_s, self._timestamp_s = timestamp_s - self._timestamp_s, timestamp_s
         cut = self._cuts.is_cut(frame)
-        if cut:
-            self.shot += 1
-            self._missing.clear()
+        strangers = self._follow(frame, cut)
+        if cut or strangers:
             self._sweep.restart()
-        self._follow(frame, cut)
+            # While a face goes on, it was only a flash or an inset that changed.
+            if not self._held:
+                self.shot += 1
+                self._missing.clear()
+            for stranger in strangers:
+                self._admit(stranger)
         if self._missing:
             self._retry(frame, interval_s if interval_s > 0 else DEFAULT_INTERVAL_S)
         if cut or len(self._held) < self.max_faces or self._frame_index % FULL_SEARCH_PERIOD == 0:
@@ -148,27 +152,23 @@ class Tracker:
         self._frame_size = height, width = frame.shape[:2]
         self._cuts, self._sweep = CutDetector(), Sweep(width, height, self._views)
 
-    def _follow(self, frame: Image, cut: bool) -> None:
+    def _follow(self, frame: Image, cut: bool) -> list[Track]:
+        """Fit each held face again. Returns the faces that have suddenly taken the place of one."""
         fitter, tracks, self._held = self._fitter, self._held, []
-        step = fitter.last
+        step, strangers = fitter.last, []
         for track in tracks:
             points = (fitter.converge if cut else fitter.follow)(frame, track.expected, track.readout)
-            if not holds_object(step, frame, FOUND if cut else KEPT):
-                if not cut:
-                    self._missing.append(track)
-            elif self._identities.continues(track, step, cut):
+            if holds_object(step, frame, KEPT) and self._identities.continues(track, step, cut):
                 track.record(points, step)
                 self._identities.observe(track)
                 self._held.append(track)
-                if cut:
-                    track.smoothed = points.copy()
                 if self._adapt:
                     self._learn(track, frame)
-            elif step.confidence >= FOUND:
-                self.shot += not cut and len(tracks) == 1  # one face became another against the same backdrop
-                self._admit(self._new_track(points))
-            elif not cut:
+            elif holds_object(step, frame, FOUND):
+                strangers.append(self._new_track(points))
+            else:
                 self._missing.append(track)
+        return strangers
 
     def _learn(self, track: Track, frame: Image) -> None:
         track.adaptation = track.adaptation or Adaptation(self.model.shape_model)
