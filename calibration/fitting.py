@@ -12,6 +12,8 @@ SEARCH_STEPS = 4  # places from a point to the rim of its search
 SEARCH_ERROR = 1.0  # in search radii: how far the shape model lets a found place be wrong
 # An optimiser's first moves, in object widths, radians and standard deviations. All shift points alike.
 _SHIFT_STEP, _MODE_STEP = 0.05, 0.7
+# In those moves. Features are bytes and trees jump, so a slope is measured across a visible step.
+_SLOPE_STEP = 0.5
 
 
 def grid(steps: int) -> Array:
@@ -60,7 +62,17 @@ def fit_by_parameters(
     first, free = parameters_of(shape_model, start), 4 + min(modes, shape_model.mode_count)
     steps = np.array([_SHIFT_STEP * first[2]] * 2 + [2 * _SHIFT_STEP * first[2], 2 * _SHIFT_STEP])
     basis = np.eye(free, len(first)) * np.append(steps, np.full(len(first) - 4, _MODE_STEP))
-    # Features are bytes, so slopes have to be measured across a visible step.
+
+    def value(change: Array) -> float:
+        return objective.at_parameters(shape_model, first + change @ basis)
+
+    def slope(change: Array) -> Array:
+        ahead, behind = (
+            [value(change + side * step) for step in _SLOPE_STEP * np.eye(free)] for side in (1, -1)
+        )
+        return np.subtract(ahead, behind) / (2 * _SLOPE_STEP)
+
+    takes_slope = method.lower() in ("bfgs", "l-bfgs-b", "cg", "slsqp")
     options = {
         "nelder-mead": {
             "initial_simplex": np.eye(free + 1, free, -1),
@@ -68,14 +80,6 @@ def fit_by_parameters(
             "adaptive": True,
         },
         "powell": {"maxfev": evaluations, "xtol": 0.05},
-        **{
-            name: {"eps": 0.1, "maxiter": evaluations // free} for name in ("bfgs", "l-bfgs-b", "cg", "slsqp")
-        },
-    }.get(method.lower(), {"maxiter": evaluations})
-    best = minimize(
-        lambda change: objective.at_parameters(shape_model, first + change @ basis),
-        np.zeros(free),
-        method=method,
-        options=options,
-    )
+    }.get(method.lower(), {"maxiter": evaluations // (2 * free) if takes_slope else evaluations})
+    best = minimize(value, np.zeros(free), method=method, jac=slope if takes_slope else None, options=options)
     return shape_of(shape_model, first + best.x @ basis)
