@@ -83,11 +83,11 @@ def _trained(
 ) -> Model:
     """With `base`, the recipe's stage replaces the last of its chain."""
     if not path.exists():
-        model = train_model(samples, choose_markup(samples, None), recipe)
-        if base:
-            model = replace(model, stages=base.stages[:-1] + model.stages)
-        save_model(add_groups(model, samples, groups), path)
-    return load_model(path)
+        save_model(train_model(samples, choose_markup(samples, None), recipe), path)
+    model = load_model(path)
+    return add_groups(
+        replace(model, stages=base.stages[:-1] + model.stages) if base else model, samples, groups
+    )
 
 
 def _widened(recipe: Recipe, model: Model) -> Recipe:

@@ -7,6 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from calibration.appearance import learn_appearance
+from calibration.dataset import Crop
 from calibration.export import export_classifier
 from calibration.labels import Sample
 from calibration.observations import Observations, observe
@@ -19,6 +20,10 @@ from tracker.model.model import Model
 
 AUTO_COUNTS = (2, 3, 4, 6)
 MAX_GROUPS = 32
+SHRINKAGES = GROUP_SHRINKAGE * np.array([0.3, 1, 3, 10, 30])  # the validation people choose
+# A search must be as sure as most fits to validation people are, within these log odds. On the tuning
+# clips, backgrounds stay under the upper one.
+FOUND_PERCENTILE, FOUND_LOGITS = 20, (1.0, 5.5)
 # Views to observe: so many of each image, but more where images are few.
 VIEWS_EACH, LEAST_VIEWS = 5, 600
 
@@ -37,26 +42,39 @@ def add_groups(
         raise HaartrackError(
             f"{people} training people can form 1 to {min(people, MAX_GROUPS)} groups, not {count}"
         )
-    rng, views = np.random.default_rng(seed), max(VIEWS_EACH, LEAST_VIEWS // len(training))
+    views = max(VIEWS_EACH, LEAST_VIEWS // len(training))
     report("groups", 0)
     with threadpool_limits(1):  # the same result for any number of cores
+        model, rng = _without_bias(model, training, validation, views, seed), np.random.default_rng((seed, 1))
         seen, unseen = observe(model, training, views, rng), observe(model, validation, views, rng)
+        found_logit = float(np.percentile(unseen.logits, FOUND_PERCENTILE).clip(*FOUND_LOGITS))
         appearance = learn_appearance(seen, rng)
-        model = replace(model, appearance=appearance)
+        model = replace(model, appearance=appearance, found_logit=found_logit)
         seen, unseen = (o._replace(features=_describe(model, o.features)) for o in (seen, unseen))
-        # What one correction for everybody gains belongs to the generic function, not to groups.
-        shared = seen.evidence().correction(GROUP_SHRINKAGE)
-        if unseen.errors(shared).mean() < unseen.errors().mean():
-            last = model.stages[-1]
-            model = replace(model, stages=(*model.stages[:-1], replace(last, readout=last.readout + shared)))
-            seen, unseen = seen.corrected(shared), unseen.corrected(shared)
         counts = [n for n in AUTO_COUNTS if n <= people] if count is None else [count] * (count > 1)
         candidates = [] if counts and count else [model]
         for done, groups in enumerate(counts):
             report("groups", (1 + done) / (1 + len(counts)))
-            candidates.append(_with_groups(model, seen, best_partition(seen, seen.features, groups, seed)))
+            candidates += _with_groups(model, seen, best_partition(seen, seen.features, groups, seed))
     report("groups", 1)
     return min(candidates, key=lambda candidate: _classified_error(candidate, unseen))
+
+
+def _without_bias(
+    model: Model, training: Sequence[Crop], validation: Sequence[Crop], views: int, seed: int
+) -> Model:
+    """Correct the readout for everybody, where fits settle, if the validation people gain.
+
+    A small bias in one step adds up over a video's many. Removing it first also keeps that gain from
+    being credited to groups.
+    """
+    rng, last = np.random.default_rng(seed), model.stages[-1]
+    correction = observe(model, training, views, rng).evidence().correction(GROUP_SHRINKAGE)
+    corrected = replace(model, stages=(*model.stages[:-1], replace(last, readout=last.readout + correction)))
+    return min(
+        (model, corrected),
+        key=lambda m: observe(m, validation, views, np.random.default_rng(seed)).errors().mean(),
+    )
 
 
 def _describe(model: Model, features: Array) -> Array:
@@ -66,16 +84,19 @@ def _describe(model: Model, features: Array) -> Array:
     )
 
 
-def _with_groups(model: Model, seen: Observations, members: Array) -> Model:
+def _with_groups(model: Model, seen: Observations, members: Array) -> list[Model]:
+    """One model for each shrinkage."""
     _, members = np.unique(members, return_inverse=True)
-    generic = model.stages[-1].readout
-    groups = {
-        str(group + 1): generic + seen.take(members == group).evidence().correction(GROUP_SHRINKAGE)
-        for group in range(members.max() + 1)
-    }
-    return replace(
-        model, groups=groups, classifier=export_classifier(group_classifier().fit(seen.features, members))
+    generic, classifier = (
+        model.stages[-1].readout,
+        export_classifier(group_classifier().fit(seen.features, members)),
     )
+    evidence = {str(group + 1): seen.take(members == group).evidence() for group in range(members.max() + 1)}
+    readouts = [
+        {name: generic + own.correction(shrinkage) for name, own in evidence.items()}
+        for shrinkage in SHRINKAGES
+    ]
+    return [replace(model, groups=groups, classifier=classifier) for groups in readouts]
 
 
 def _classified_error(model: Model, unseen: Observations) -> float:

@@ -17,7 +17,7 @@ from tracker.model.shape_model import to_model
 
 # The person must stay the same person, so views keep their proportions.
 SAME_PERSON = Variation(stretch=0.02, reshape=0.08, gape=0.05, occlusion=0.1, degradation=0.2, mirror=0.25)
-SETTLING_STEPS = 3
+SETTLING_STEPS = 6  # by then little is left of the start, which came from the labels
 # A least-squares fit weighted by 1 / (error + this) minimises nearly the mean error, and ignores failures.
 ERROR_FLOOR = 0.02
 
@@ -29,6 +29,7 @@ class Observations(NamedTuple):
     features: Array  # (B, N, F), or the descriptions (B, D) made from them
     embeddings: Array  # (B, E)
     misses: Array  # (B, N, 2): from the generic fit to the truth, in the model frame; 0 for hidden points
+    logits: Array  # (B,): of a good fit
 
     def take(self, rows: Array) -> "Observations":
         return Observations(*(column[rows] for column in self))
@@ -62,7 +63,6 @@ def observe(model: Model, crops: Sequence[Crop], views_each: int, rng: Generator
             for _ in range(SETTLING_STEPS):
                 points = step.run(view.frame, points)
             misses = to_model(view.points, step.similarity) - to_model(points, step.similarity)
-            rows.append(
-                (crop.person, step.features.copy(), step.embedding.copy(), misses * view.labelled[:, None])
-            )
+            misses *= view.labelled[:, None]
+            rows.append((crop.person, step.features.copy(), step.embedding.copy(), misses, step.logit))
     return Observations(*map(np.array, zip(*rows, strict=True)))

@@ -138,5 +138,5 @@ def test_the_partition_follows_fitting_error_not_the_most_obvious_looks(people):
     looks = np.column_stack([obvious + 0.35 * kind - 0.6, 0.5 * kind - 0.25, np.ones(len(person))])
     looks += rng.normal(0, 0.3, (people, 3))[person] * (1, 0.1, 0)
     misses = rng.normal(0, 0.005, (len(person), 3, 2)) + 0.04 * (kind[:, None, None] - 0.5)
-    groups = best_partition(Observations(person, looks, np.ones((len(person), 1)), misses), looks, 2, 0)
+    groups = best_partition(Observations(person, looks, np.ones((len(person), 1)), misses, kind), looks, 2, 0)
     assert abs((groups == kind).mean() - 0.5) > 0.47

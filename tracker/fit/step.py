@@ -27,7 +27,7 @@ class Step:
         self.offsets = np.empty((count, 2), np.float32)
         self.logits = np.empty(1 + count, np.float32)
         self.length = 0.0  # the offsets' mean, in object widths: the objective's value at the start
-        self.confidence, self.place = 0.0, Place(0.0, 0.0, 1.0)
+        self.logit, self.place = 0.0, Place(0.0, 0.0, 1.0)
         self.feature_seconds = self.regress_seconds = 0.0
 
         self._readout = stage.readout
@@ -44,6 +44,10 @@ class Step:
                 "logits": self.logits[None],
             },
         )
+
+    @property
+    def confidence(self) -> float:
+        return 1 / (1 + exp(min(-self.logit, 50.0)))
 
     def run(self, frame: Image, start: Points, readout: Array | None = None) -> Points:
         """Better points than `start`, which must be float32 (N, 2). `frame` is from `checked_frame`."""
@@ -65,6 +69,6 @@ class Step:
         points = np.empty_like(self.model_points)
         self.length, x, y, width = move_points(self.model_points, self.offsets, self.similarity, points)
         self.place = Place(x, y, width)
-        self.confidence = 1 / (1 + exp(min(-self.logits.item(0), 50.0)))
+        self.logit = self.logits.item(0)
         self.regress_seconds += perf_counter() - began
         return points

@@ -56,6 +56,8 @@ class Model:
     groups: dict[str, Array] = field(default_factory=dict)  # each one's readout for the last stage
     # From `description` (1, D) to `probabilities` (1, G), in the order of `groups`.
     classifier: Graph | None = None
+    # Log odds of a good fit above which a search has found the object. Backgrounds reach well over 0.
+    found_logit: float = 2.0
 
     @property
     def group_names(self) -> tuple[str, ...]:
@@ -84,6 +86,7 @@ class Model:
             self.shape_model.mean.shape == self.box_shape.shape == (points, 2), "its shapes and markup differ"
         )
         _require(len(self.stages) > 0, "it has no stage")
+        _require(abs(self.found_logit) < 50, "its threshold is out of range")
         _require(
             all(a.dtype == np.float32 and np.isfinite(a).all() for a in self._arrays()), "a number is invalid"
         )

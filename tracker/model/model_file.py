@@ -32,6 +32,7 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
             for stage in model.stages
         ],
         "groups": list(model.groups),
+        "found_logit": model.found_logit,
     }
     members: dict[str, Any] = {f"shape/{name}": array for name, array in vars(model.shape_model).items()}
     members["shape/box"] = model.box_shape
@@ -82,6 +83,7 @@ def _read_model(path: Path, trusted: bool) -> Model:
             appearance,
             {str(name): members[f"groups/{index}"] for index, name in enumerate(header["groups"])},
             graphs.get("classifier.onnx"),
+            float(header.get("found_logit", 5.3)),
         )
         model.validate()
         if not trusted:

@@ -18,7 +18,7 @@ MEMORY = 0.6  # weight of the past in that recent change
 class CutDetector:
     def __init__(self) -> None:
         self._previous: Array | None = None
-        self._recent_change = 0.0
+        self._recent_change = CUT_CHANGE / 2  # a clip may begin in the middle of a pan
 
     def is_cut(self, frame: Image) -> bool:
         """Frames must keep one size."""

@@ -12,28 +12,24 @@ from tracker.locate.viola_jones import Tile, scan
 from tracker.model.model import Model
 from tracker.model.shape_model import to_image
 
-# A new face needs this confidence. A face already held needs less, so that it survives a hard moment.
-FOUND, KEPT = 0.9, 0.35
 SMALLEST_WIDTH = 16.0  # pixels
 TRIAL_COST = 3000  # fitting a hit takes about as long as scanning this many windows
 SAME_HIT = 0.2  # box sides between hits that would lead to the same fit
 
 
-def holds_object(step: Step, frame: Image, confidence: float) -> bool:
-    """Whether the latest fit is that confident, with its centre inside the frame."""
+def holds_object(step: Step, frame: Image, logit: float) -> bool:
+    """Whether the latest fit has those log odds, with its centre inside the frame."""
     x, y, width = step.place
     rows, columns, _ = frame.shape
     return (
-        step.confidence >= confidence
-        and 0 <= x < columns
-        and 0 <= y < rows
-        and SMALLEST_WIDTH < width < rows + columns
+        step.logit >= logit and 0 <= x < columns and 0 <= y < rows and SMALLEST_WIDTH < width < rows + columns
     )
 
 
 class Finder:
     def __init__(self, model: Model, fitter: Fitter, readout: Array):
         self._box_shape, self._fitter, self._readout = model.box_shape, fitter, readout
+        self._found_logit = model.found_logit
         self.seconds = 0.0  # spent in Viola-Jones
 
     def from_box(self, frame: Image, box: Array) -> Points:
@@ -61,7 +57,7 @@ class Finder:
                 tried.append(place)
                 budget -= TRIAL_COST
                 points = self._fitter.try_converge(frame, start, self._readout)
-                if points is not None and holds_object(self._fitter.last, frame, FOUND):
+                if points is not None and holds_object(self._fitter.last, frame, self._found_logit):
                     place = self._fitter.last.place
                     if not any(place.overlaps(other) for other in taken):
                         taken.append(place)

@@ -12,13 +12,12 @@ from tracker.track.track import Track
 # A face is described on its first frames, so that its group firms up, and then now and again.
 FIRST_LOOKS, LOOK_PERIOD = 5, 30
 CLEAR_LOOK = 0.9  # the confidence that a later look needs
-# Cosines between appearances. Across a cut only a near copy is the same face; a face that comes back
-# to where it was lost only has to be not unlike itself.
-SAME_ACROSS_CUT, SAME_IN_PLACE, SAME_ANYWHERE = 0.8, 0.25, 0.6
+# Cosines between appearances. On the tuning clips, 99% of strangers are under 0.25 and none is over 0.45.
+SAME_ACROSS_CUT, SAME_IN_PLACE, SAME_ANYWHERE = 0.6, 0.3, 0.5
+JUST_LOST_S = 0.05
 NEARBY = 1.5  # face widths
 # Features that change by this much, and by this many times the usual, may belong to somebody else.
 JUMP, JUMP_RATIO = 0.4, 2.0
-SAME_AFTER_JUMP = 0.45
 
 
 class Identities:
@@ -42,28 +41,37 @@ class Identities:
 
     def continues(self, track: Track, step: Step, cut: bool) -> bool:
         """Whether the fit that `step` holds shows the same face as the track's previous frame."""
-        change, usual = normalised_change(track.features, step.features, 1e-3), track.usual_change
-        track.usual_change = 0.7 * usual + 0.3 * change
-        if not cut and (change < JUMP or change < JUMP_RATIO * usual):
-            return True
+        change = normalised_change(track.features, step.features, 1e-3)
+        if (cut or change >= max(JUMP, JUMP_RATIO * track.usual_change)) and not self._alike(
+            track, step, cut
+        ):
+            return False
+        track.usual_change += 0.3 * (change - track.usual_change)
+        return True
+
+    def _alike(self, track: Track, step: Step, cut: bool) -> bool:
         if self._appearance is None:
             return not cut
-        likeness = self._appearance.describe(track.features) @ self._appearance.describe(step.features)
-        return bool(likeness >= (SAME_ACROSS_CUT if cut else SAME_AFTER_JUMP))
+        now = self._appearance.describe(step.features)
+        likeness = max(now @ self._appearance.describe(track.features), now @ track.description)
+        return bool(likeness >= (SAME_ACROSS_CUT if cut else SAME_IN_PLACE))
 
     def identify(self, found: Track, missing: list[Track]) -> Track:
         """`found` with a new id, or as the track that it takes out of `missing`."""
-        margins = [self._margin(found, track) for track in missing]
+        margins = [self.likeness_margin(found, track) for track in missing]
         if margins and max(margins) >= 0:
             known = missing.pop(margins.index(max(margins)))
             found.id, found.age, found.descriptions = known.id, known.age, known.descriptions
             found.choice, found.readout, found.adaptation = known.choice, known.readout, known.adaptation
+            if known.missing_s < JUST_LOST_S:  # it outran the fit, so start further on next time
+                found.expect(known.points)
         else:
             found.id, self.count = self.count, self.count + 1
         return found
 
     @staticmethod
-    def _margin(found: Track, track: Track) -> float:
+    def likeness_margin(found: Track, track: Track) -> float:
+        """At least 0 where `found` may be the face that `track` lost."""
         distance, first, second = found.place.distance(track.place), found.description, track.description
         if first is None or second is None:
             return NEARBY - distance

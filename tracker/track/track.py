@@ -9,7 +9,9 @@ from tracker.fit.step import Step
 from tracker.track.adaptation import Adaptation
 
 # The next frame's fit starts this share of the last movement further on, unless that was mere noise.
-MOMENTUM, MOMENTUM_NOISE = 0.9, 0.01
+MOMENTUM, MOMENTUM_NOISE = 0.95, 0.01
+# A held face may score this much under a new one, in log odds, over about the last four frames.
+TRUST_MARGIN, TRUST_MEMORY = 2.5, 0.75
 
 
 class Track:
@@ -23,16 +25,26 @@ class Track:
         self.descriptions: Array | None = None  # the sum of its appearances
         self.smoothed = points.copy()
         self.usual_change = 0.0  # of its features between frames
+        self.trust = step.logit  # the recent frames' log odds
         self.points, self.expected = points, points.copy()
         self.record(points, step)
 
     def record(self, points: Points, step: Step) -> None:
-        carry_on(self.points, points, MOMENTUM, MOMENTUM_NOISE, self.expected)
-        self.points = points
+        before, self.points = self.points, points
+        self.expect(before)
         self.place = step.place
         self.confidence = step.confidence
         self.logits = step.logits.copy()
         self.features = step.features.copy()
+
+    def expect(self, before: Points) -> None:
+        """Set the next frame's start, from where the face was a frame ago."""
+        carry_on(before, self.points, MOMENTUM, MOMENTUM_NOISE, self.expected)
+
+    def still_trusted(self, logit: float, found_logit: float) -> bool:
+        """Take in a frame's log odds. A face survives a hard moment, but not a stay on something like one."""
+        self.trust = TRUST_MEMORY * self.trust + (1 - TRUST_MEMORY) * min(logit, found_logit + TRUST_MARGIN)
+        return self.trust >= found_logit - TRUST_MARGIN
 
     @property
     def description(self) -> Array | None:

@@ -21,9 +21,9 @@ from tracker.model.profile import Profile, load_profile
 from tracker.track.adaptation import Adaptation
 from tracker.track.cuts import CutDetector
 from tracker.track.face import Face
-from tracker.track.finder import FOUND, KEPT, Finder, holds_object
+from tracker.track.finder import Finder, holds_object
 from tracker.track.identity import Identities
-from tracker.track.track import Track
+from tracker.track.track import TRUST_MARGIN, Track
 
 # Viola-Jones windows (about 0.1 µs each) that a frame may spend on new faces: usually, and after a cut.
 SEARCH_BUDGET, CUT_BUDGET = 20_000, 140_000
@@ -31,6 +31,7 @@ SEARCH_BUDGET, CUT_BUDGET = 20_000, 140_000
 FULL_SEARCH_PERIOD = 8
 # ...which must be this much wider to take a place, so that two of a size don't alternate.
 TAKEOVER = 1.2
+KEPT_LOGIT = -0.5  # a single fit less sure than this loses the face
 MISSING_LIMIT_S = 2.0  # a lost face keeps its id this long
 RETRIES_PER_FRAME = 2  # lost faces that are looked for where they were
 DEFAULT_INTERVAL_S = 1 / 30  # for timestamps that repeat or go back
@@ -155,16 +156,21 @@ class Tracker:
     def _follow(self, frame: Image, cut: bool) -> list[Track]:
         """Fit each held face again. Returns the faces that have suddenly taken the place of one."""
         fitter, tracks, self._held = self._fitter, self._held, []
-        step, strangers = fitter.last, []
+        step, found_logit, strangers = fitter.last, self.model.found_logit, []
         for track in tracks:
             points = (fitter.converge if cut else fitter.follow)(frame, track.expected, track.readout)
-            if holds_object(step, frame, KEPT) and self._identities.continues(track, step, cut):
+            held = holds_object(step, frame, KEPT_LOGIT) and track.still_trusted(step.logit, found_logit)
+            same = held and self._identities.continues(track, step, cut)
+            if held and not same:  # its features may only have been read before the fit had settled
+                points = fitter.follow(frame, points, track.readout)
+                same = holds_object(step, frame, KEPT_LOGIT) and self._identities.continues(track, step, cut)
+            if same:
                 track.record(points, step)
                 self._identities.observe(track)
                 self._held.append(track)
                 if self._adapt:
                     self._learn(track, frame)
-            elif holds_object(step, frame, FOUND):
+            elif holds_object(step, frame, found_logit):
                 strangers.append(self._new_track(points))
             else:
                 self._missing.append(track)
@@ -180,17 +186,22 @@ class Tracker:
         """Look for lost faces where they were, taking turns."""
         for track in self._missing:
             track.missing_s += interval_s
+        found_logit = self.model.found_logit
         waiting = [track for track in self._missing if track.missing_s <= MISSING_LIMIT_S]
         self._missing = waiting[RETRIES_PER_FRAME:] + waiting[:RETRIES_PER_FRAME]
         for track in waiting[:RETRIES_PER_FRAME]:
             points = self._fitter.try_converge(frame, track.points, track.readout)
-            if points is not None and holds_object(self._fitter.last, frame, FOUND):
-                self._admit(self._new_track(points))
+            if points is not None and holds_object(self._fitter.last, frame, found_logit - TRUST_MARGIN / 2):
+                found = self._new_track(points)
+                if found.trust >= found_logit or self._identities.likeness_margin(found, track) >= 0:
+                    self._admit(found)
 
     def _search(self, frame: Image, cut: bool) -> None:
         if self._box is not None and not self._held:
             points = self._finder.from_box(frame, self._box)
-            if holds_object(self._fitter.last, frame, KEPT if self._frame_index == 0 else FOUND):
+            if holds_object(
+                self._fitter.last, frame, KEPT_LOGIT if self._frame_index == 0 else self.model.found_logit
+            ):
                 self._admit(self._new_track(points))
         taken = [track.place for track in self._held]
         if self._identities.count == 0 and self._frame_index == 0:
