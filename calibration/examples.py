@@ -10,8 +10,8 @@ from numpy.random import Generator
 from calibration.augment import CANVAS_WIDTHS, Augmenter, View
 from calibration.backgrounds import background
 from calibration.dataset import Crop
+from calibration.displacement import displace
 from tracker.arrays import Array, Points
-from tracker.fit.displacement import displace
 from tracker.fit.features import Features
 from tracker.model.model import GOOD_FIT_ERROR
 from tracker.model.shape_model import to_image, to_model

@@ -20,7 +20,7 @@ from tracker.model.model import Model
 
 AUTO_COUNTS = (2, 3, 4, 6)
 MAX_GROUPS = 32
-SHRINKAGES = GROUP_SHRINKAGE * np.array([0.3, 1, 3, 10, 30])  # the validation people choose
+SHRINKAGES = GROUP_SHRINKAGE * np.array([1, 3, 10, 30])  # the validation people choose
 # A search must be as sure as most fits to validation people are, within these log odds. On the tuning
 # clips, backgrounds stay under the upper one.
 FOUND_PERCENTILE, FOUND_LOGITS = 20, (1.0, 5.5)
@@ -46,11 +46,15 @@ def add_groups(
     report("groups", 0)
     with threadpool_limits(1):  # the same result for any number of cores
         model, rng = _without_bias(model, training, validation, views, seed), np.random.default_rng((seed, 1))
-        seen, unseen = observe(model, training, views, rng), observe(model, validation, views, rng)
-        found_logit = float(np.percentile(unseen.logits, FOUND_PERCENTILE).clip(*FOUND_LOGITS))
-        appearance = learn_appearance(seen, rng)
-        model = replace(model, appearance=appearance, found_logit=found_logit)
-        seen, unseen = (o._replace(features=_describe(model, o.features)) for o in (seen, unseen))
+        seen, settled = observe(model, training, views, rng)
+        unseen, checked = observe(model, validation, views, rng)
+        found_logit = float(np.percentile(checked.logits, FOUND_PERCENTILE).clip(*FOUND_LOGITS))
+        model = replace(model, appearance=learn_appearance(settled, rng), found_logit=found_logit)
+        seen = seen._replace(features=_describe(model, settled.features))
+        unseen = unseen._replace(features=_describe(model, checked.features))
+        # Groups learn only how they differ from everybody.
+        shared = seen.evidence().correction(GROUP_SHRINKAGE)
+        seen, unseen = seen.corrected(shared), unseen.corrected(shared)
         counts = [n for n in AUTO_COUNTS if n <= people] if count is None else [count] * (count > 1)
         candidates = [] if counts and count else [model]
         for done, groups in enumerate(counts):
@@ -69,11 +73,11 @@ def _without_bias(
     being credited to groups.
     """
     rng, last = np.random.default_rng(seed), model.stages[-1]
-    correction = observe(model, training, views, rng).evidence().correction(GROUP_SHRINKAGE)
+    correction = observe(model, training, views, rng)[1].evidence().correction(GROUP_SHRINKAGE)
     corrected = replace(model, stages=(*model.stages[:-1], replace(last, readout=last.readout + correction)))
     return min(
         (model, corrected),
-        key=lambda m: observe(m, validation, views, np.random.default_rng(seed)).errors().mean(),
+        key=lambda m: observe(m, validation, views, np.random.default_rng(seed))[1].errors().mean(),
     )
 
 

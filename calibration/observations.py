@@ -1,7 +1,7 @@
-"""What the generic function sees, and gets wrong, where it settles on labelled images."""
+"""What the generic function sees, and gets wrong, on labelled images."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from calibration.augment import Augmenter, Variation, View
 from calibration.dataset import Crop
 from calibration.examples import ExampleSource
-from tracker.arrays import Array
+from tracker.arrays import Array, Points
 from tracker.fit.correction import Evidence
 from tracker.fit.step import Step
 from tracker.model.model import Model
@@ -47,22 +47,40 @@ class Observations(NamedTuple):
         return Evidence.of(self.embeddings, self.misses, 2 * ERROR_FLOOR / (self.errors() + ERROR_FLOOR))
 
 
-def observe(model: Model, crops: Sequence[Crop], views_each: int, rng: Generator) -> Observations:
-    """Each image as it is, and `views_each` − 1 varied views of it."""
+def observe(
+    model: Model, crops: Sequence[Crop], views_each: int, rng: Generator
+) -> tuple[Observations, Observations]:
+    """Each image, and `views_each` − 1 varied views of it: (one step from a displaced start, settled).
+
+    A specialist must learn from the first. A correction learned only where fits settle is applied again
+    in every frame of a video, and adds up along the directions in which the picture holds a shape weakly.
+    """
     stage = model.stages[-1]
     augmenter = Augmenter(crops, model.shape_model, model.markup, SAME_PERSON)
-    source, step = (
-        ExampleSource(augmenter, stage.features, stage.learning_radius),
-        Step(stage, model.shape_model),
-    )
-    rows = []
+    source = ExampleSource(augmenter, stage.features, stage.learning_radius)
+    step, first, settled = Step(stage, model.shape_model), [], []
+
+    def row(crop: Crop, view: View, points: Points) -> tuple[Any, ...]:
+        misses = to_model(view.points, step.similarity) - to_model(points, step.similarity)
+        return (
+            crop.person,
+            step.features.copy(),
+            step.embedding.copy(),
+            misses * view.labelled[:, None],
+            step.logit,
+        )
+
     for crop in crops:
         plain = View(np.atleast_3d(crop.image), crop.points, crop.labelled, crop.labelled)
         views = [plain, *source.views([crop] * (views_each - 1), rng)]
-        for view, points in zip(views, source.starts(views, rng, stray_share=0), strict=True):
-            for _ in range(SETTLING_STEPS):
+        for view, start in zip(views, source.starts(views, rng, stray_share=0), strict=True):
+            points = step.run(view.frame, start)
+            first.append(row(crop, view, points))
+            for _ in range(SETTLING_STEPS - 1):
                 points = step.run(view.frame, points)
-            misses = to_model(view.points, step.similarity) - to_model(points, step.similarity)
-            misses *= view.labelled[:, None]
-            rows.append((crop.person, step.features.copy(), step.embedding.copy(), misses, step.logit))
+            settled.append(row(crop, view, points))
+    return _stacked(first), _stacked(settled)
+
+
+def _stacked(rows: list[tuple[Any, ...]]) -> Observations:
     return Observations(*map(np.array, zip(*rows, strict=True)))

@@ -14,7 +14,7 @@ from tracker.track.tracker import Tracker
 
 VIEWS = 600  # in all; they take under a second
 MAX_IMAGES = 200
-PERSON_SHRINKAGE = 300.0
+PERSON_SHRINKAGE = 1200.0  # the best on MUCT's validation people
 FRAME_PERIOD = 4  # neighbouring frames add little
 CONFIDENT = 0.95
 
@@ -26,9 +26,9 @@ def learn_profile(model: Model, crops: Sequence[Crop], name: str, seed: int = 0)
         crops[i] for i in np.linspace(0, len(crops) - 1, min(len(crops), MAX_IMAGES)).round().astype(int)
     ]
     views = VIEWS // len(crops)
-    seen = observe(model, crops, views, np.random.default_rng(seed))
-    description = model.appearance.describe(seen.features).mean(0)
-    correction = seen.evidence().correction(PERSON_SHRINKAGE)
+    displaced, settled = observe(model, crops, views, np.random.default_rng(seed))
+    description = model.appearance.describe(settled.features).mean(0)
+    correction = displaced.evidence().correction(PERSON_SHRINKAGE)
     return Profile(name, model.digest, correction, description / np.linalg.norm(description))
 
 

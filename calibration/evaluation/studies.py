@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from calibration.dataset import load_crops
+from calibration.displacement import displace
 from calibration.evaluation.fits import Fits, errors_of
 from calibration.evaluation.indicators import Indicators, indicators, relative_errors, sample_values
 from calibration.fitting import fit_by_offsets, fit_by_parameters, fit_by_search
@@ -16,7 +17,6 @@ from calibration.labels import Sample
 from calibration.objectives import EdgeObjective, IdealObjective, LearnedObjective, Objective, parameters_of
 from tracker import Model
 from tracker.arrays import Array, Image, Points
-from tracker.fit.displacement import displace
 
 # In object widths. The thesis states none, but its designed I1 of 0.288 is about two thirds of this.
 SEARCH_RADIUS = 0.2

@@ -8,9 +8,9 @@ from numpy.random import Generator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from calibration.displacement import displace
 from calibration.examples import ExampleSource
 from tracker.arrays import Array
-from tracker.fit.displacement import displace
 from tracker.model.model import Stage
 
 # Trees never see these while they learn offsets, and give noise on them.

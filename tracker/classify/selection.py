@@ -14,7 +14,7 @@ AUTO = "auto"
 # The wrong specialist is worse than the generic function, so a group needs this probability.
 SURE_OF_GROUP = 0.6
 # Cosine between appearances above which a profile fits better than the group's function.
-PROFILE_MATCH = 0.5
+PROFILE_MATCH = 0.4
 
 
 class Choice(NamedTuple):

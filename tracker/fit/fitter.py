@@ -13,7 +13,7 @@ SETTLED = 0.5
 MAX_REPEATS = 3
 # A regressor hedges, and leaves some of a displacement undone. In a video that is lag, so a tracking step
 # goes this share further, and is repeated if it moved the shape more than this many RMS radii.
-OVERSHOOT, OVERSHOOT_NOISE, CAUGHT_UP = 0.4, 0.01, 0.033
+OVERSHOOT, OVERSHOOT_NOISE, CAUGHT_UP = 0.25, 0.01, 0.033
 # Below this confidence a tracking step is redone from the wider stages.
 DOUBTFUL = 0.8
 # A wide stage that is this unsure twice running has no object within reach.

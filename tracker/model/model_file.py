@@ -83,7 +83,7 @@ def _read_model(path: Path, trusted: bool) -> Model:
             appearance,
             {str(name): members[f"groups/{index}"] for index, name in enumerate(header["groups"])},
             graphs.get("classifier.onnx"),
-            float(header.get("found_logit", 5.3)),
+            float(header["found_logit"]),
         )
         model.validate()
         if not trusted:

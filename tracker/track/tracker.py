@@ -169,16 +169,16 @@ class Tracker:
                 self._identities.observe(track)
                 self._held.append(track)
                 if self._adapt:
-                    self._learn(track, frame)
+                    self._learn(track)
             elif holds_object(step, frame, found_logit):
                 strangers.append(self._new_track(points))
             else:
                 self._missing.append(track)
         return strangers
 
-    def _learn(self, track: Track, frame: Image) -> None:
-        track.adaptation = track.adaptation or Adaptation(self.model.shape_model)
-        readout = track.adaptation.learn(self._fitter.last, frame, track.points, track.choice.readout)
+    def _learn(self, track: Track) -> None:
+        track.adaptation = track.adaptation or Adaptation()
+        readout = track.adaptation.learn(self._fitter.last, track.choice.readout)
         if readout is not None:
             track.readout = readout
 
