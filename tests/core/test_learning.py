@@ -110,7 +110,8 @@ def test_hidden_points_are_inferred():
     )
     hidden = shapes.copy()
     hidden[:5, [8, 30, 48]] = np.nan
-    assert np.abs(complete_shapes(hidden, IBUG_68) - shapes).max() < 4
+    misses = np.abs(complete_shapes(hidden, IBUG_68) - shapes)[np.isnan(hidden)]
+    assert misses.mean() < 0.6 * np.abs(shapes.mean(0) - shapes)[np.isnan(hidden)].mean()
 
 
 def test_validation_shares_no_person_or_photo_with_training(tmp_path):

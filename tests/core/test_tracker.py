@@ -54,7 +54,7 @@ def test_a_small_face_that_enters_is_picked_up_within_half_a_second():
 
 
 def test_an_id_survives_a_brief_occlusion_and_nothing_is_drawn_on_the_cover():
-    frame = np.ascontiguousarray(load_sample_image("china.jpg")[:360])
+    frame = load_sample_image("china.jpg")[:360].copy()
     head, (truth,) = scene(RIGHT)
     np.copyto(frame, head, where=head != BACKDROP)
     covered = frame.copy()

@@ -14,8 +14,6 @@ MAX_REPEATS = 3
 # A regressor hedges, and leaves some of a displacement undone. In a video that is lag, so a tracking step
 # goes this share further, and is repeated if it moved the shape more than this many RMS radii.
 OVERSHOOT, OVERSHOOT_NOISE, CAUGHT_UP = 0.25, 0.01, 0.033
-# Below this confidence a tracking step is redone from the wider stages.
-DOUBTFUL = 0.8
 # A wide stage that is this unsure twice running has no object within reach.
 HOPELESS = 0.02
 # Starts (a, b, tx, ty in the model frame) whose results are averaged for a still.
@@ -57,8 +55,6 @@ class Fitter:
             moved = carry_on(before, points, OVERSHOOT, OVERSHOOT_NOISE, points)
             if moved < CAUGHT_UP and self.last.length < SETTLED * self.last.stage.learning_radius:
                 break
-        if self.last.confidence < DOUBTFUL and len(self.steps) > 1:
-            return self.converge(frame, start, readout, first_stage=len(self.steps) - 2)
         return points
 
     def polish(self, frame: Image, points: Points, readout: Array | None = None) -> Points:

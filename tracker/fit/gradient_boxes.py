@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+from numba import types
 
 from tracker.arrays import Array, Image, Points
 from tracker.errors import HaartrackError
-from tracker.fit.compiled import kernel
-from tracker.fit.patch import sample_patch
+from tracker.fit.compiled import kernel, typed_kernel
+from tracker.fit.patch import FRAME_TYPE, sample_patch
 from tracker.fit.vectors import LANES, lane_sum, larger, load, root, smaller, splat, store
 
 _ANGLES = np.arange(LANES) * 2 * np.pi / LANES
@@ -98,6 +99,20 @@ def read_boxes(integral: Array, model_points: Points, object_width: float, edges
             store(out, (n * boxes + box_index) * LANES, smaller(value, splat(255)))
 
 
+_FLOATS, _TABLE = types.float32[::1], types.float32[:, ::1]
+
+
+@typed_kernel(
+    types.void(FRAME_TYPE, _FLOATS, _TABLE, types.intp, types.float64, _FLOATS, types.uint8[:, ::1])
+)
+def _extract(
+    frame: Image, similarity: Array, points: Points, size: int, width: float, edges: Array, out: Array
+) -> None:
+    read_boxes(
+        integrate_gradients(sample_patch(frame, similarity, size, size, width)), points, width, edges, out
+    )
+
+
 @dataclass(frozen=True)
 class GradientBoxes:
     """A grid of boxes around each point. All lengths are patch pixels."""
@@ -125,6 +140,4 @@ class GradientBoxes:
         return (len(self.edges) - 1) ** 2 * LANES
 
     def extract(self, frame: Image, similarity: Array, model_points: Points, out: Array) -> None:
-        width = float(self.object_width)
-        patch = sample_patch(frame, similarity, self.patch_size, self.patch_size, width)
-        read_boxes(integrate_gradients(patch), model_points, width, self._edges, out)
+        _extract(frame, similarity, model_points, self.patch_size, float(self.object_width), self._edges, out)

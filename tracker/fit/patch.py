@@ -7,13 +7,25 @@ from numba import types
 
 from tracker.arrays import Array, Image
 from tracker.fit.compiled import typed_kernel
-from tracker.fit.vectors import LANES, floor, gather_grey, gather_luma, larger, load, smaller, splat, store
+from tracker.fit.vectors import (
+    LANES,
+    floor,
+    gather_grey,
+    gather_luma,
+    larger,
+    load,
+    prefetch,
+    smaller,
+    splat,
+    store,
+)
 
-_FRAME = types.Array(types.uint8, 3, "A", readonly=True)
+FRAME_TYPE = types.Array(types.uint8, 3, "A", readonly=True)
+_AHEAD = 2  # patch rows between asking for pixels and reading them
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
-@typed_kernel(types.float32[:, ::1](_FRAME, types.float32[::1], types.intp, types.intp, types.float64))
+@typed_kernel(types.float32[:, ::1](FRAME_TYPE, types.float32[::1], types.intp, types.intp, types.float64))
 def sample_patch(frame: Image, similarity: Array, rows: int, columns: int, object_width: float) -> Array:
     """A grey patch, centred on the model frame, on which the object is `object_width` wide.
 
@@ -29,6 +41,8 @@ def sample_patch(frame: Image, similarity: Array, rows: int, columns: int, objec
     last_x, last_y = splat(width - 1), splat(height - 1)
     last_left, last_top = splat(width - 1 - spread), splat(height - 1 - spread)
     centre_x, centre_y = (columns - 1) / 2, (rows - 1) / 2
+    # A large face in a fresh frame is read from main memory, and waiting for that would take most of the time.
+    wide = np.sqrt(a * a + b * b) * channels > 3
 
     pixels = np.empty(rows * columns + LANES, np.float32)  # each row's last vector spills into the next
     for row in range(rows):
@@ -40,6 +54,11 @@ def sample_patch(frame: Image, similarity: Array, rows: int, columns: int, objec
             y = smaller(larger(row_y + lanes * splat(b), zero), last_y)
             left = floor(smaller(larger(x - lead, zero), last_left))
             top = floor(smaller(larger(y - lead, zero), last_top))
+            if wide:
+                next_left = floor(smaller(larger(x - lead - splat(_AHEAD * b), zero), last_left))
+                next_top = floor(smaller(larger(y - lead + splat(_AHEAD * a), zero), last_top))
+                prefetch(frame, next_top, next_left, 0, 0)
+                prefetch(frame, next_top, next_left, spread, 0)
             if channels == 1:
                 unit = splat(1)
                 top_left, top_right = (

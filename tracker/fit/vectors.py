@@ -149,16 +149,39 @@ def _luma(builder: Any, words: Any) -> Any:
     return builder.add(builder.lshr(blue_red, ints(16)), builder.mul(greens, ints(green)))
 
 
+def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any]:
+    """For (frame, rows, columns, down, across): a pointer, and each lane's byte offset from it."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    start, offsets = array.data, _INTS(None)
+    for whole, extra, stride in zip(
+        args[1:3], args[3:5], cgutils.unpack_tuple(builder, array.strides), strict=False
+    ):
+        step = _broadcast(builder, builder.trunc(stride, _INT), _INTS)
+        offsets = builder.add(offsets, builder.mul(builder.fptosi(whole, _INTS), step))
+        start = builder.gep(start, [builder.mul(extra, stride)])
+    return start, offsets
+
+
+@intrinsic
+def prefetch(_: Any, frame: Any, rows: Any, columns: Any, down: Any, across: Any) -> Any:
+    """Ask the cache for every other one of the pixels that a gather will read."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start, offsets = _addresses(context, builder, signature, args)
+        function_type = ir.FunctionType(ir.VoidType(), [start.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        for lane in map(_INT, range(0, LANES, 2)):
+            address = builder.gep(start, [builder.extract_element(offsets, lane)])
+            builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, keep near, data
+
+    return types.void(frame, _VECTOR, _VECTOR, types.intp, types.intp), generate
+
+
 def _define_gather(colour: bool) -> Any:
     def gather(_: Any, frame: Any, rows: Any, columns: Any, down: Any, across: Any, early: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            array = context.make_array(signature.args[0])(context, builder, args[0])
-            strides = cgutils.unpack_tuple(builder, array.strides)[:2]
-            offsets, start = _INTS(None), builder.gep(array.data, [builder.neg(args[5])])
-            for whole, extra, stride in zip(args[1:3], args[3:5], strides, strict=True):
-                step = _broadcast(builder, builder.trunc(stride, _INT), _INTS)
-                offsets = builder.add(offsets, builder.mul(builder.fptosi(whole, _INTS), step))
-                start = builder.gep(start, [builder.mul(extra, stride)])
+            start, offsets = _addresses(context, builder, signature, args)
+            start = builder.gep(start, [builder.neg(args[5])])
             element = _INT if colour else ir.IntType(8)
             words = ir.VectorType(element, LANES)(ir.Undefined)
             for lane in map(_INT, range(LANES)):

@@ -13,16 +13,21 @@ from tracker.model.model import Model
 from tracker.model.shape_model import to_image
 
 SMALLEST_WIDTH = 16.0  # pixels
+EDGE_MARGIN = 0.25  # widths from the frame's edge to a centre. Any nearer, and the fit squeezes itself in
 TRIAL_COST = 3000  # fitting a hit takes about as long as scanning this many windows
 SAME_HIT = 0.2  # box sides between hits that would lead to the same fit
 
 
 def holds_object(step: Step, frame: Image, logit: float) -> bool:
-    """Whether the latest fit has those log odds, with its centre inside the frame."""
+    """Whether the latest fit has those log odds, and lies mostly inside the frame."""
     x, y, width = step.place
     rows, columns, _ = frame.shape
+    margin = EDGE_MARGIN * width
     return (
-        step.logit >= logit and 0 <= x < columns and 0 <= y < rows and SMALLEST_WIDTH < width < rows + columns
+        step.logit >= logit
+        and width > SMALLEST_WIDTH
+        and margin < x < columns - margin
+        and margin < y < rows - margin
     )
 
 
@@ -56,14 +61,20 @@ class Finder:
                     break
                 tried.append(place)
                 budget -= TRIAL_COST
-                points = self._fitter.try_converge(frame, start, self._readout)
-                if points is not None and holds_object(self._fitter.last, frame, self._found_logit):
-                    place = self._fitter.last.place
-                    if not any(place.overlaps(other) for other in taken):
-                        taken.append(place)
-                        yield points
+                points, step = self._confirmed(frame, start), self._fitter.last
+                if points is not None and not any(step.place.overlaps(other) for other in taken):
+                    taken.append(step.place)
+                    yield points
             if budget <= 0:
                 return
+
+    def _confirmed(self, frame: Image, start: Points) -> Points | None:
+        """Among thousands of backgrounds, one passes a single look by luck, but rarely two."""
+        points, step = self._fitter.try_converge(frame, start, self._readout), self._fitter.last
+        if points is None or step.logit < self._found_logit:
+            return None
+        points = step.run(frame, points, self._readout)
+        return points if holds_object(step, frame, self._found_logit) else None
 
 
 def _within(box: Place, faces: list[Place]) -> bool:

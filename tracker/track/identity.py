@@ -13,11 +13,12 @@ from tracker.track.track import Track
 FIRST_LOOKS, LOOK_PERIOD = 5, 30
 CLEAR_LOOK = 0.9  # the confidence that a later look needs
 # Cosines between appearances. On the tuning clips, 99% of strangers are under 0.25 and none is over 0.45.
-SAME_ACROSS_CUT, SAME_IN_PLACE, SAME_ANYWHERE = 0.6, 0.3, 0.5
+SAME_ACROSS_CUT, SAME_IN_PLACE, SAME_ANYWHERE, SAME_WHEN_COVERED = 0.6, 0.3, 0.5, 0.12
 JUST_LOST_S = 0.05
 NEARBY = 1.5  # face widths
-# Features that change by this much, and by this many times the usual, may belong to somebody else.
-JUMP, JUMP_RATIO = 0.4, 2.0
+# Between two people, features change by more than the large amount. Between the two amounts, a change is
+# suspect if it is this many times the face's usual one.
+SMALL_CHANGE, LARGE_CHANGE, CHANGE_RATIO = 0.4, 0.55, 2.0
 
 
 class Identities:
@@ -39,22 +40,20 @@ class Identities:
         if choice.readout is not track.choice.readout:
             track.choice, track.readout, track.adaptation = choice, choice.readout, None
 
-    def continues(self, track: Track, step: Step, cut: bool) -> bool:
-        """Whether the fit that `step` holds shows the same face as the track's previous frame."""
-        change = normalised_change(track.features, step.features, 1e-3)
-        if (cut or change >= max(JUMP, JUMP_RATIO * track.usual_change)) and not self._alike(
-            track, step, cut
-        ):
-            return False
-        track.usual_change += 0.3 * (change - track.usual_change)
-        return True
+    def unchanged(self, track: Track, step: Step) -> bool:
+        """Whether the features that `step` holds are too like the track's last to be somebody else's."""
+        change, usual = normalised_change(track.features, step.features, 1e-3), track.usual_change
+        track.usual_change += 0.3 * (change - usual)
+        return change < SMALL_CHANGE or change < min(LARGE_CHANGE, CHANGE_RATIO * usual)
 
-    def _alike(self, track: Track, step: Step, cut: bool) -> bool:
+    def alike(self, track: Track, step: Step, cut: bool) -> bool:
+        """Whether the fit that `step` holds looks like the track's person."""
         if self._appearance is None:
             return not cut
         now = self._appearance.describe(step.features)
         likeness = max(now @ self._appearance.describe(track.features), now @ track.description)
-        return bool(likeness >= (SAME_ACROSS_CUT if cut else SAME_IN_PLACE))
+        covered = step.logits[1:].min() < 0
+        return bool(likeness >= (SAME_ACROSS_CUT if cut else SAME_WHEN_COVERED if covered else SAME_IN_PLACE))
 
     def identify(self, found: Track, missing: list[Track]) -> Track:
         """`found` with a new id, or as the track that it takes out of `missing`."""

@@ -41,10 +41,9 @@ class Track:
         """Set the next frame's start, from where the face was a frame ago."""
         carry_on(before, self.points, MOMENTUM, MOMENTUM_NOISE, self.expected)
 
-    def still_trusted(self, logit: float, found_logit: float) -> bool:
-        """Take in a frame's log odds. A face survives a hard moment, but not a stay on something like one."""
-        self.trust = TRUST_MEMORY * self.trust + (1 - TRUST_MEMORY) * min(logit, found_logit + TRUST_MARGIN)
-        return self.trust >= found_logit - TRUST_MARGIN
+    def trust_after(self, logit: float, found_logit: float) -> float:
+        """With a frame's log odds taken in. They are capped, so that a good past soon runs out."""
+        return TRUST_MEMORY * self.trust + (1 - TRUST_MEMORY) * min(logit, found_logit + TRUST_MARGIN)
 
     @property
     def description(self) -> Array | None:

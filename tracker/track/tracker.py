@@ -26,12 +26,14 @@ from tracker.track.identity import Identities
 from tracker.track.track import TRUST_MARGIN, Track
 
 # Viola-Jones windows (about 0.1 µs each) that a frame may spend on new faces: usually, and after a cut.
-SEARCH_BUDGET, CUT_BUDGET = 20_000, 140_000
-# With `max_faces` held, only every so many frames look for a larger face...
-FULL_SEARCH_PERIOD = 8
+SEARCH_BUDGET, CUT_BUDGET = 18_000, 140_000
+# With `max_faces` held, only every so many frames look, within this budget, for a larger face...
+FULL_SEARCH_PERIOD, FULL_BUDGET = 8, 4_000
 # ...which must be this much wider to take a place, so that two of a size don't alternate.
 TAKEOVER = 1.2
-KEPT_LOGIT = -0.5  # a single fit less sure than this loses the face
+CUT_CHECK_PERIOD = 4  # frames between the thumbnails that a later cut is measured against
+# Log odds under which a tracking step is redone from a wider stage, and under which a fit loses the face.
+DOUBTFUL_LOGIT, KEPT_LOGIT = 1.5, -0.5
 MISSING_LIMIT_S = 2.0  # a lost face keeps its id this long
 RETRIES_PER_FRAME = 2  # lost faces that are looked for where they were
 DEFAULT_INTERVAL_S = 1 / 30  # for timestamps that repeat or go back
@@ -92,8 +94,11 @@ class Tracker:
         if frame.shape[:2] != self._frame_size:
             self._begin(frame)
         interval_s, self._timestamp_s = timestamp_s - self._timestamp_s, timestamp_s
-        cut = self._cuts.is_cut(frame)
-        strangers = self._follow(frame, cut)
+        doubtful = self._follow(frame)
+        # While a face goes on there is no cut, so most frames need no look at the whole picture.
+        due = doubtful or not self._held or self._frame_index % CUT_CHECK_PERIOD == 0
+        cut = bool(due) and self._cuts.is_cut(frame)
+        strangers = self._reconsider(frame, doubtful, cut) if doubtful else doubtful
         if cut or strangers:
             self._sweep.restart()
             # While a face goes on, it was only a flash or an inset that changed.
@@ -153,28 +158,48 @@ class Tracker:
         self._frame_size = height, width = frame.shape[:2]
         self._cuts, self._sweep = CutDetector(), Sweep(width, height, self._views)
 
-    def _follow(self, frame: Image, cut: bool) -> list[Track]:
-        """Fit each held face again. Returns the faces that have suddenly taken the place of one."""
-        fitter, tracks, self._held = self._fitter, self._held, []
-        step, found_logit, strangers = fitter.last, self.model.found_logit, []
+    def _follow(self, frame: Image) -> list[Track]:
+        """Fit each held face again. Returns those that failed or changed suddenly."""
+        step, tracks, doubtful, self._held = self._fitter.last, self._held, [], []
         for track in tracks:
-            points = (fitter.converge if cut else fitter.follow)(frame, track.expected, track.readout)
-            held = holds_object(step, frame, KEPT_LOGIT) and track.still_trusted(step.logit, found_logit)
-            same = held and self._identities.continues(track, step, cut)
-            if held and not same:  # its features may only have been read before the fit had settled
-                points = fitter.follow(frame, points, track.readout)
-                same = holds_object(step, frame, KEPT_LOGIT) and self._identities.continues(track, step, cut)
-            if same:
-                track.record(points, step)
-                self._identities.observe(track)
-                self._held.append(track)
-                if self._adapt:
-                    self._learn(track)
-            elif holds_object(step, frame, found_logit):
+            points = self._fitter.follow(frame, track.expected, track.readout)
+            if (
+                step.logit > DOUBTFUL_LOGIT
+                and self._holds(track, frame)
+                and self._identities.unchanged(track, step)
+            ):
+                self._keep(track, points)
+            else:
+                doubtful.append(track)
+        return doubtful
+
+    def _reconsider(self, frame: Image, tracks: list[Track], cut: bool) -> list[Track]:
+        """Fit them from the wider stages. Returns the faces that have taken the place of one."""
+        step, strangers = self._fitter.last, []
+        for track in tracks:
+            points = self._fitter.converge(frame, track.expected, track.readout, first_stage=0 if cut else -2)
+            if self._holds(track, frame) and self._identities.alike(track, step, cut):
+                self._keep(track, points)
+            elif holds_object(step, frame, self.model.found_logit):
                 strangers.append(self._new_track(points))
             else:
                 self._missing.append(track)
         return strangers
+
+    def _holds(self, track: Track, frame: Image) -> bool:
+        """A face survives a hard moment, but not a stay on something that is only like one."""
+        step, found_logit = self._fitter.last, self.model.found_logit
+        trusted = track.trust_after(step.logit, found_logit) >= found_logit - TRUST_MARGIN
+        return trusted and holds_object(step, frame, KEPT_LOGIT)
+
+    def _keep(self, track: Track, points: Points) -> None:
+        step = self._fitter.last
+        track.trust = track.trust_after(step.logit, self.model.found_logit)
+        track.record(points, step)
+        self._identities.observe(track)
+        self._held.append(track)
+        if self._adapt:
+            self._learn(track)
 
     def _learn(self, track: Track) -> None:
         track.adaptation = track.adaptation or Adaptation()
@@ -210,7 +235,8 @@ class Tracker:
         else:
             shapes = [track.points for track in self._held]
             due = self._sweep.due(frame, self._frame_index, self._least_side(self._held), shapes)
-            found = self._finder.search(frame, due, taken, CUT_BUDGET if cut else SEARCH_BUDGET)
+            budget = SEARCH_BUDGET if len(taken) < self.max_faces else FULL_BUDGET
+            found = self._finder.search(frame, due, taken, CUT_BUDGET if cut else budget)
         for points in found:
             self._admit(self._new_track(points))
 
@@ -233,13 +259,13 @@ class Tracker:
     def _admit(self, found: Track) -> None:
         if any(found.place.overlaps(track.place) for track in self._held):
             return
-        if len(self._held) >= self.max_faces:
-            smallest = max(self._held, key=_negative_width)
-            if found.place.width < TAKEOVER * smallest.place.width:
-                return
+        smallest = max(self._held, key=_negative_width) if len(self._held) >= self.max_faces else None
+        if smallest and found.place.width < TAKEOVER * smallest.place.width:
+            return
+        self._held.append(self._identities.identify(found, self._missing))
+        if smallest:
             self._held.remove(smallest)
             self._missing.append(smallest)
-        self._held.append(self._identities.identify(found, self._missing))
 
     def _drop_duplicates(self) -> None:
         """Of two shapes on one face, as when people cross, the less confident goes missing."""
