@@ -75,6 +75,14 @@ def test_the_comparison_credits_the_profile(samples):
     assert comparison.cross_table()[0] == ["Function of", "on p0"] and comparison.figure().axes[0].patches
 
 
+def test_groups_and_profiles_hold_still_over_many_frames(profile):
+    frame, (truth,) = scene((300, 170, 130))
+    for options in ({"persons": [profile]}, *({"group": name} for name in load_model().group_names)):
+        tracker = Tracker(**options)
+        shapes = [tracker.update(frame, step / 30)[0].landmarks for step in range(150)]
+        assert error(shapes[-1], shapes[30]) < 0.005 and error(shapes[-1], truth) < 0.05
+
+
 def test_a_named_group_is_used_and_auto_never_flickers():
     model, (frame, _) = load_model(), scene((300, 170, 130))
     fits = {name: Tracker(group=name).fit(frame)[0] for name in ("generic", *model.group_names)}

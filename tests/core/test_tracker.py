@@ -70,6 +70,12 @@ def test_a_cut_starts_a_shot_with_new_ids():
     assert tracker.shot == 1 and ids(results[4]) == [0] and ids(results[5]) == [1]
 
 
+def test_each_new_frame_size_is_searched_at_once():
+    tracker = Tracker()
+    results = run(tracker, [scene(LEFT, size=(400 + 10 * step, 360))[0] for step in range(3)])
+    assert list(map(ids, results)) == [[0], [1], [2]] and tracker.shot == 2
+
+
 @pytest.mark.parametrize("name", ["china.jpg", "flower.jpg"])
 def test_no_face_on_a_background(name):
     picture = load_sample_image(name)[..., ::-1]

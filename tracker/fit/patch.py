@@ -41,7 +41,7 @@ def sample_patch(frame: Image, similarity: Array, rows: int, columns: int, objec
     last_x, last_y = splat(width - 1), splat(height - 1)
     last_left, last_top = splat(width - 1 - spread), splat(height - 1 - spread)
     centre_x, centre_y = (columns - 1) / 2, (rows - 1) / 2
-    # A large face in a fresh frame is read from main memory, and waiting for that would take most of the time.
+    # A large face in a fresh frame comes from main memory, and waiting for it would take most of the time.
     wide = np.sqrt(a * a + b * b) * channels > 3
 
     pixels = np.empty(rows * columns + LANES, np.float32)  # each row's last vector spills into the next

@@ -7,6 +7,7 @@ import numpy as np
 
 from tracker import Face
 from tracker.arrays import Image
+from tracker.model.model import GENERIC
 
 # RGB, bright enough for dark video and told apart by most colour-blind viewers.
 _PALETTE = (0x2FD6A0, 0xFFB000, 0x56B4FF, 0xFF7AB6, 0xF0E442, 0xFF7043, 0xB39DFF, 0xC8C8C8)
@@ -35,7 +36,8 @@ def draw(image: Image, faces: Iterable[Face]) -> Image:
             for point in np.delete(points, list(joined), axis=0).tolist():
                 cv2.circle(canvas, point, (width + 1) << _FRACTION_BITS, ink, -1, cv2.LINE_AA, _FRACTION_BITS)
         height = round(max(12, extent / 11))
-        label = f"#{face.id} {face.person or face.group} {face.confidence:.2f}"
+        function = face.person or (face.group if face.group == GENERIC else f"group {face.group}")
+        label = f"#{face.id}  {function}  {face.confidence:.2f}"
         put_label(canvas, label, (round(corner[0]), round(corner[1] - 2.2 * height)), height, colour)
     return canvas
 

@@ -24,7 +24,7 @@ SMALL_CHANGE, LARGE_CHANGE, CHANGE_RATIO = 0.4, 0.55, 2.0
 class Identities:
     def __init__(self, model: Model, selector: Selector):
         self._appearance, self._selector = model.appearance, selector
-        self.count = 0
+        self._next_id = 0
         blank: Array = np.zeros((1, 1), model.stages[-1].features.dtype)
         normalised_change(blank, blank, 1.0)  # loads the kernel now, not in the middle of a video
 
@@ -62,10 +62,11 @@ class Identities:
             known = missing.pop(margins.index(max(margins)))
             found.id, found.age, found.descriptions = known.id, known.age, known.descriptions
             found.choice, found.readout, found.adaptation = known.choice, known.readout, known.adaptation
+            found.margin = max(found.margin, known.margin)
             if known.missing_s < JUST_LOST_S:  # it outran the fit, so start further on next time
                 found.expect(known.points)
         else:
-            found.id, self.count = self.count, self.count + 1
+            found.id, self._next_id = self._next_id, self._next_id + 1
         return found
 
     @staticmethod

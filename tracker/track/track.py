@@ -12,6 +12,8 @@ from tracker.track.adaptation import Adaptation
 MOMENTUM, MOMENTUM_NOISE = 0.95, 0.01
 # A held face may score this much under a new one, in log odds, over about the last four frames.
 TRUST_MARGIN, TRUST_MEMORY = 2.5, 0.75
+# Only this much, until it has once scored this much over: a background that passed by luck never does.
+UNPROVEN_MARGIN, PROOF = 0.5, 1.0
 
 
 class Track:
@@ -26,6 +28,7 @@ class Track:
         self.smoothed = points.copy()
         self.usual_change = 0.0  # of its features between frames
         self.trust = step.logit  # the recent frames' log odds
+        self.margin = UNPROVEN_MARGIN
         self.points, self.expected = points, points.copy()
         self.record(points, step)
 
@@ -52,3 +55,7 @@ class Track:
             if self.descriptions is None
             else self.descriptions / (np.linalg.norm(self.descriptions) + 1e-9)
         )
+
+
+def largest_first(tracks: list[Track]) -> list[Track]:
+    return sorted(tracks, key=lambda track: -track.place.width)
