@@ -14,12 +14,13 @@ from tracker import Tracker
 from tracker.arrays import Array, Points
 from tracker.errors import HaartrackError
 from tracker.fit.frames import checked_frame
-from tracker.fit.patch import sample_patch
+from tracker.fit.patch import sample_patch, sample_thumbnail
 from tracker.sinks.atomic import partial_path, writing
 from tracker.sinks.pictures import jpeg
 from tracker.source import SourceBroke, open_source
 
 _LOOK = 8  # pixels across the thumbnail that tells light and people apart
+_VIEW, _FROZEN = 128, 3  # a picture is frozen if a thumbnail this wide changes by no more grey levels
 
 
 class _Candidate(NamedTuple):
@@ -56,13 +57,16 @@ def prelabel(
 
 
 def _candidates(clip: Path, tracker: Tracker, report: Report) -> list[_Candidate]:
-    found, colour = [], tracker.model.needs_colour
+    found, colour, last_view = [], tracker.model.needs_colour, None
     with open_source(clip) as source, suppress(SourceBroke):  # the frames before a break are good
         for frame in source:
             pixels = frame.image if colour else frame.pixels
             faces = tracker.fit(pixels) if frame.name else tracker.update(pixels, frame.timestamp_s)
             report("tracking", min(frame.timestamp_s / (source.duration_s or np.inf), 0.99))
-            if faces:
+            view = sample_thumbnail(checked_frame(pixels), _VIEW)
+            # A fit wobbles a little even on a frozen picture, which would pass for variety.
+            if faces and (frame.name or last_view is None or np.abs(view - last_view).max() > _FROZEN):
+                last_view = view
                 points = faces[0].landmarks
                 similarity = tracker.model.shape_model.place(points).similarity
                 look = sample_patch(checked_frame(pixels), similarity, _LOOK, _LOOK, _LOOK)

@@ -37,6 +37,15 @@ def xdotool(*arguments):
     return subprocess.run(["xdotool", *arguments], capture_output=True, text=True).stdout.split()
 
 
+def find_window():
+    return xdotool("search", "--onlyvisible", "--name", "^haartrack$")
+
+
+def show_again(window):
+    """With no window manager, OpenCV's Qt window now and then misses its first exposure and stays black."""
+    xdotool("windowunmap", "--sync", window, "windowmap", "--sync", window, "sleep", "0.5")
+
+
 def ask_to_close(window):
     """Sends the message that a window manager sends for the close button."""
     x11 = ctypes.CDLL("libX11.so.6")
@@ -52,8 +61,8 @@ def ask_to_close(window):
 def test_keys_work_and_ending_leaves_valid_files(screen, tmp_path, ending):
     options = ["--max-faces", "1", "-o", tmp_path / "a.csv", "--video", tmp_path / "a.mp4"]
     with paced_stream(10**6) as url, running(*COMMAND, "track", url, "--show", *options) as process:
-        wait_until(lambda: screen(0) > 100)
-        (window,) = xdotool("search", "--onlyvisible", "--name", "^haartrack$")
+        wait_until(lambda: find_window() and (screen(0) > 100 or show_again(*find_window())))
+        (window,) = find_window()
         xdotool("mousemove", "--window", window, "50", "50", "windowfocus", "--sync", window)
         if ending == "key":
             xdotool("key", "o")

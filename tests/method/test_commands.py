@@ -73,7 +73,8 @@ def test_prelabelled_frames_are_varied_and_read_back(stove, tmp_path, label_form
     calibrate("prelabel", *arguments, "--out", tmp_path, "--frames", 5, "--format", label_format)
     samples = read_labels(tmp_path)
     indices = [int(sample.image_path.stem[-6:]) - 1 for sample in samples]
-    assert len(indices) == 5 and sum(index > 24 for index in indices) >= 4
+    assert len(indices) == 5 and sum(index > 24 for index in indices) >= 3
+    assert not any(2 < index <= 24 for index in indices)  # frozen, once the encoder's quality has settled
     for index, sample in zip(indices, samples, strict=True):
         assert point_to_point_error(sample.points, truth[index], practice.STOVE) < 0.04
     with pytest.raises(HaartrackError, match="not an empty folder"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from math import inf, isfinite
 from os import PathLike, fspath
 
@@ -12,7 +13,7 @@ from tracker.fit.fitter import Fitter
 from tracker.fit.frames import checked_frame
 from tracker.fit.motion import smooth_points
 from tracker.locate.sweep import Sweep
-from tracker.locate.tiles import FACE_VIEWS, box_side, plan_tiles, window_count
+from tracker.locate.tiles import FACE_VIEWS, PHASES, box_side, plan_tiles, shifted, window_count
 from tracker.locate.viola_jones import Tile, View, box_similarity, window_size
 from tracker.model.model import Model
 from tracker.model.model_file import load_model
@@ -27,6 +28,7 @@ from tracker.track.track import TRUST_MARGIN, Track, largest_first
 SEARCH_BUDGET, CUT_BUDGET = 18_000, 140_000
 # With `max_faces` held, only every so many frames look for a larger face, within this budget.
 FULL_SEARCH_PERIOD, FULL_BUDGET = 8, 4_000
+LARGE_FACE = 0.25  # of the picture's shorter side
 CUT_CHECK_PERIOD = 4  # frames between the thumbnails that a later cut is measured against
 DEFAULT_INTERVAL_S = 1 / 30  # for timestamps that repeat or go back
 
@@ -151,9 +153,8 @@ class Tracker:
     def _start_in_box(self, frame: Image, box: Array) -> None:
         """The user vouches for the first frame. Later the box may be empty, so it counts as a search."""
         points = self._finder.from_box(frame, box)
-        if holds_object(
-            self._fitter.last, frame, self.model.found_logit if self._frame_index else KEPT_LOGIT
-        ):
+        least_logit = self.model.found_logit if self._frame_index else KEPT_LOGIT
+        if holds_object(self._fitter.last, frame, least_logit):
             track = self._roster.new_track(points)
             track.margin = TRUST_MARGIN
             self._roster.admit(track)
@@ -175,9 +176,16 @@ class Tracker:
 
     def _all_tiles(self, frame: Image, found: Callable[[], list[Track]]) -> Iterator[tuple[Tile, int]]:
         """A whole search, less the tiles too small to beat the faces `found` so far."""
-        for tile in plan_tiles(frame.shape[1], frame.shape[0], self._views):
+        tiles = plan_tiles(frame.shape[1], frame.shape[0], self._views)
+        for tile in tiles:
             if box_side(tile) >= self._roster.least_width(found()):
                 yield tile, window_count(tile)
+        # A large face is cheap to look for, so before giving up try the windows in between too.
+        for phase, tile in product(range(1, len(PHASES)), tiles):
+            if found():
+                return
+            if box_side(tile) >= LARGE_FACE * min(frame.shape[:2]):
+                yield shifted(tile, phase), window_count(tile)
 
     def _face(self, track: Track, frame: Image, smooth: bool) -> Face:
         points = smooth_points(track.smoothed, track.points) if smooth else track.points.copy()
