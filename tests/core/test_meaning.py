@@ -57,7 +57,7 @@ def test_smoothing_damps_noise_but_passes_a_blink_and_a_jump():
     rng, still = np.random.default_rng(0), photograph((0, 0, 0), (0, 0, 400))
     state = still.copy()
     noisy = (still + rng.normal(0, 0.2, (60, *still.shape))).astype(np.float32)
-    assert np.std([smooth_points(state, points) - still for points in noisy]) < 0.12
+    assert np.std([smooth_points(state, points) - still for points in noisy]) < 0.13
     blink = still.copy()
     blink[[37, 38]] = blink[[41, 40]]
     assert np.abs(smooth_points(state, blink) - blink).max() < 0.15 * np.abs(still - blink).max()

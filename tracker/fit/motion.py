@@ -6,9 +6,9 @@ from tracker.arrays import Points
 from tracker.fit.compiled import kernel
 
 # Movements, in RMS radii of the shape, that pass at half strength: the head's, and a point's within it.
-RIGID_NOISE, LOCAL_NOISE = 0.008, 0.02
+RIGID_NOISE, LOCAL_NOISE = 0.008, 0.014
 # The share of even the smallest movement that passes, so that no offset lasts.
-RIGID_GAIN, LOCAL_GAIN = 0.08, 0.08
+RIGID_GAIN, LOCAL_GAIN = 0.12, 0.25
 
 
 @kernel
