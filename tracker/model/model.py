@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import tanh
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from tracker.model.shape_model import ShapeModel
 
 # Confidence is the chance that a fit's mean point error is under this many unit distances.
 GOOD_FIT_ERROR = 0.12
+FOUND_ODDS = 3.0  # the true log odds of a good fit at `found_logit`, measured on the tuning videos
 GENERIC = "generic"
 
 
@@ -71,6 +73,11 @@ class Model:
     @property
     def needs_colour(self) -> bool:
         return any(stage.features.needs_colour for stage in self.stages)
+
+    def confidence(self, logit: float) -> float:
+        """Of a settled fit. The stages' own odds are calibrated on single steps, and a fit that has
+        homed in on the wrong thing scores higher than those do."""
+        return 0.5 + 0.5 * tanh(0.5 * (logit - max(self.found_logit - FOUND_ODDS, 0.0)))
 
     @cached_property
     def digest(self) -> str:

@@ -11,7 +11,7 @@ from tracker.track.track import Track
 
 # A face is described on its first frames, so that its group firms up, and then now and again.
 FIRST_LOOKS, LOOK_PERIOD = 5, 30
-CLEAR_LOOK = 0.9  # the confidence that a later look needs
+CLEAR_LOOK = 2.2  # the log odds that a later look needs
 # Cosines between appearances. On the tuning clips, 99% of strangers are under 0.25 and none is over 0.45.
 SAME_ACROSS_CUT, SAME_IN_PLACE, SAME_ANYWHERE, SAME_WHEN_COVERED = 0.6, 0.3, 0.5, 0.12
 JUST_LOST_S = 0.05
@@ -30,7 +30,7 @@ class Identities:
 
     def observe(self, track: Track) -> None:
         """Call once for each frame in which the track was fitted."""
-        due = track.age < FIRST_LOOKS or (track.age % LOOK_PERIOD == 0 and track.confidence >= CLEAR_LOOK)
+        due = track.age < FIRST_LOOKS or (track.age % LOOK_PERIOD == 0 and track.logit >= CLEAR_LOOK)
         track.age += 1
         if not due or self._appearance is None:
             return

@@ -87,7 +87,9 @@ class Roster:
     def tidy(self) -> None:
         """Sort by size. Of two shapes on one face, as when people cross, the less confident goes missing."""
         places: list[Place] = []
-        for track in sorted(self.held, key=lambda track: (-round(track.confidence, 1), track.id)):
+        for track in sorted(
+            self.held, key=lambda track: (-round(min(track.logit, self._found_logit)), track.id)
+        ):
             if any(track.place.overlaps(place) for place in places):
                 self.held.remove(track)
                 self.missing.append(track)

@@ -36,7 +36,7 @@ class Track:
         before, self.points = self.points, points
         self.expect(before)
         self.place = step.place
-        self.confidence = step.confidence
+        self.logit = step.logit
         self.logits = step.logits.copy()
         self.features = step.features.copy()
 

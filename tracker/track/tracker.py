@@ -190,7 +190,8 @@ class Tracker:
     def _face(self, track: Track, frame: Image, smooth: bool) -> Face:
         points = smooth_points(track.smoothed, track.points) if smooth else track.points.copy()
         group, person, _ = track.choice
-        return Face(track.id, points, track.confidence, group, person, self.model, track.logits, frame.shape)
+        confidence = self.model.confidence(track.logit)
+        return Face(track.id, points, confidence, group, person, self.model, track.logits, frame.shape)
 
 
 def _views(model: Model, cascade: _Path | None, has_box: bool) -> tuple[View, ...]:
