@@ -6,17 +6,16 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibration.dataset import split_validation
+from calibration.dataset import Item, evenly, split_validation
 from calibration.labels import Sample, read_labels
 from tracker import Face, Model, Tracker, load_model
 from tracker.source import open_source
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "haartrack" / "benchmarks"
-Item = TypeVar("Item")
 
 
 class Clip(NamedTuple):
@@ -63,11 +62,6 @@ class Setup:
     @property
     def images(self) -> list[Sample]:
         return [sample for samples in self.image_sets.values() for sample in samples]
-
-
-def evenly(items: Sequence[Item], count: int) -> list[Item]:
-    """At most `count` items, spread from the first to the last."""
-    return [items[index] for index in np.unique(np.linspace(0, len(items) - 1, count).round().astype(int))]
 
 
 def cached_file(name: str, write: Callable[[Path], object]) -> Path:

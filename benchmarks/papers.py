@@ -12,12 +12,12 @@ from time import perf_counter
 import cv2
 import numpy as np
 
-from benchmarks.data import Setup, evenly
+from benchmarks.data import Setup
 from benchmarks.processes import ROOT
 from benchmarks.results import Plot, Result, Row, Table, markdown, write_section
 from benchmarks.suites.stills import BIOID_POINTS
 from calibration import practice
-from calibration.dataset import split_validation
+from calibration.dataset import evenly, split_validation
 from calibration.evaluation import studies
 from calibration.evaluation.fits import errors_of, fit_samples
 from calibration.joint_learner import joint_recipe

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -21,6 +22,7 @@ VALIDATION_SHARE = 0.08
 MAX_OBJECT_WIDTH = 160
 # Object widths kept on each side of its centre: the widest patch, displaced, stays inside.
 CROP_REACH = 1.25
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,11 @@ class Crop:
     labelled: Array  # (N,) bool: false for those
     triangles: Array
     person: str
+
+
+def evenly(items: Sequence[Item], count: int) -> list[Item]:
+    """At most `count` items, spread from the first to the last."""
+    return [items[index] for index in np.unique(np.linspace(0, len(items) - 1, count).round().astype(int))]
 
 
 def person_of(sample: Sample) -> str:

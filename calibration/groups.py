@@ -22,7 +22,7 @@ AUTO_COUNTS = (2, 3, 4, 6)
 MAX_GROUPS = 32
 SHRINKAGES = GROUP_SHRINKAGE * np.array([1, 3, 10, 30])  # the validation people choose
 # A search must be as sure as most fits to validation people are, within these log odds. On the tuning
-# clips, backgrounds stay under the upper one.
+# clips, backgrounds rarely pass the upper one.
 FOUND_PERCENTILE, FOUND_LOGITS = 20, (1.0, 5.5)
 # Views to observe: so many of each image, but more where images are few.
 VIEWS_EACH, LEAST_VIEWS = 5, 600
@@ -55,8 +55,8 @@ def add_groups(
         # Groups learn only how they differ from everybody.
         shared = seen.evidence().correction(GROUP_SHRINKAGE)
         seen, unseen = seen.corrected(shared), unseen.corrected(shared)
-        counts = [n for n in AUTO_COUNTS if n <= people] if count is None else [count] * (count > 1)
-        candidates = [] if counts and count else [model]
+        counts = [n for n in (AUTO_COUNTS if count is None else [count]) if 1 < n <= people]
+        candidates = [model] if count in (None, 1) else []
         for done, groups in enumerate(counts):
             report("groups", (1 + done) / (1 + len(counts)))
             candidates += _with_groups(model, seen, best_partition(seen, seen.features, groups, seed))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from calibration.dataset import Crop, crop_around
+from calibration.dataset import Crop, crop_around, evenly
 from calibration.observations import observe
 from tracker.arrays import Image
 from tracker.errors import HaartrackError
@@ -22,9 +22,7 @@ CONFIDENT = 0.95
 def learn_profile(model: Model, crops: Sequence[Crop], name: str, seed: int = 0) -> Profile:
     if model.appearance is None:
         raise HaartrackError("this model can't tell people apart, so it takes no profiles")
-    crops = [
-        crops[i] for i in np.linspace(0, len(crops) - 1, min(len(crops), MAX_IMAGES)).round().astype(int)
-    ]
+    crops = evenly(crops, MAX_IMAGES)
     views = VIEWS // len(crops)
     displaced, settled = observe(model, crops, views, np.random.default_rng(seed))
     description = model.appearance.describe(settled.features).mean(0)

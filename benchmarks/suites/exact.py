@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks import scenes, scoring
-from benchmarks.data import Setup, evenly, pictures, shapes_of, track_clip
+from benchmarks.data import Setup, pictures, shapes_of, track_clip
 from benchmarks.processes import peer_landmarks
 from benchmarks.results import Plot, Result, Row, Table
 from benchmarks.scenes import Scene
 from benchmarks.suites.clips import FILE_MAX_FACES, reference
+from calibration.dataset import evenly
 from tracker import Face
 
 FACES = 16  # photos in each condition

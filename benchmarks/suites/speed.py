@@ -11,11 +11,12 @@ import cv2
 import numpy as np
 
 from benchmarks.contenders import CONTENDERS, time_clip, time_stills
-from benchmarks.data import Clip, Setup, evenly, pictures, read_clip
+from benchmarks.data import Clip, Setup, pictures, read_clip
 from benchmarks.processes import contender, one_core
 from benchmarks.results import Plot, Result, Row, Table
 from benchmarks.suites.clips import FILE_MAX_FACES
 from benchmarks.suites.stills import UNSEEN_CORNERS, unseen_errors
+from calibration.dataset import evenly
 from tracker.source.images import read_image
 
 TURN_FRAMES, ROUNDS = 70, 2  # 70 frames of 1080p take 435 MB
