@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from calibration.dataset import load_crops
+from calibration.dataset import evenly, load_crops
 from calibration.displacement import displace
 from calibration.evaluation.fits import Fits, errors_of
 from calibration.evaluation.indicators import Indicators, indicators, relative_errors, sample_values
@@ -53,7 +53,7 @@ class Case(NamedTuple):
 
 def make_cases(model: Model, samples: Sequence[Sample], fits: Fits, count: int) -> list[Case]:
     """At most `count`, spread evenly through the samples."""
-    chosen = np.unique(np.linspace(0, len(samples) - 1, min(count, len(samples))).round().astype(int))
+    chosen = evenly(range(len(samples)), count)
     filled, cases = np.where(np.isnan(fits.truth), fits.fitted, fits.truth), []
     crops = load_crops(
         [replace(samples[i], points=filled[i]) for i in chosen], model.markup, model.needs_colour
