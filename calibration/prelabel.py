@@ -60,7 +60,7 @@ def _candidates(clip: Path, tracker: Tracker, report: Report) -> list[_Candidate
     found, colour, last_view = [], tracker.model.needs_colour, None
     with open_source(clip) as source, suppress(SourceBroke):  # the frames before a break are good
         for frame in source:
-            pixels = frame.image if colour else frame.pixels
+            pixels = frame.picture(colour)
             faces = tracker.fit(pixels) if frame.name else tracker.update(pixels, frame.timestamp_s)
             report("tracking", min(frame.timestamp_s / (source.duration_s or np.inf), 0.99))
             view = sample_thumbnail(checked_frame(pixels), _VIEW)

@@ -39,7 +39,7 @@ def tracker_for(source: Source, max_faces: int | None, **options: Any) -> Tracke
 def track_frames(source: Source, tracker: Tracker) -> Iterator[Result]:
     colour = tracker.model.needs_colour
     for frame in source:
-        faces = tracker.update(frame.image if colour else frame.pixels, frame.timestamp_s)
+        faces = tracker.update(frame.picture(colour), frame.timestamp_s)
         yield Result(frame, faces, tracker.shot)
 
 

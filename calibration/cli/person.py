@@ -59,7 +59,7 @@ def person(
         if is_camera(source) or is_url(source):
             say(f"Watching for {seconds:g} s: talk, and turn your head a little.")
         with open_source(source, end_s=seconds) as frames:
-            pictures = ((f.image if model.needs_colour else f.pixels, f.timestamp_s) for f in frames)
+            pictures = ((frame.picture(model.needs_colour), frame.timestamp_s) for frame in frames)
             crops, kind = model_labelled_crops(model, pictures), "model-labelled frame"
         if not crops:
             raise HaartrackError(f"{source}: no face is clearly in view in the first {seconds:g} s")

@@ -18,12 +18,12 @@ from calibration.labels.sample import (
     relative_name,
 )
 from tracker.errors import HaartrackError
+from tracker.sinks.tables import guarded
 
 _HEADER_WITHIN = 50  # lines; titles and notes may come first
 _IMAGE_COLUMNS = ("image", "imagename", "imagepath", "file", "filename", "path", "name")
 _HIDDEN = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _THOUSANDS = re.compile(r"-?[1-9][.,]\d{3}")
-_FORMULA_STARTS = tuple("=+-@")
 
 
 def read_table(path: Path) -> Iterator[Sample]:
@@ -93,13 +93,8 @@ def _columns(names: list[str], origin: str) -> tuple[int, list[int]]:
     return names.index(image), [places[key] for key in wanted]
 
 
-def _guarded(text: str | None) -> str | None:
-    """An apostrophe keeps a spreadsheet from running a name as a formula."""
-    return f"'{text}" if text and text.startswith(_FORMULA_STARTS) else text
-
-
 def _unguarded(text: str) -> str:
-    return text[1:] if text[:1] == "'" and text[1:].startswith(_FORMULA_STARTS) else text
+    return text[1:] if guarded(text[1:]) == text else text
 
 
 def write_table(samples: Sequence[Sample], folder: Path) -> str:
@@ -109,7 +104,6 @@ def write_table(samples: Sequence[Sample], folder: Path) -> str:
     rows.writerow(["image", "person", "session", *axes])
     for sample in samples:
         numbers = ["" if np.isnan(value) else f"{value:.3f}" for value in sample.points.ravel()]
-        rows.writerow(
-            [*map(_guarded, (relative_name(sample, folder), sample.person, sample.session)), *numbers]
-        )
+        names = relative_name(sample, folder), sample.person or "", sample.session or ""
+        rows.writerow([*map(guarded, names), *numbers])
     return text.getvalue()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tracker.cli.stopping import stop_on_signals
-from tracker.cli.terminal import INCOMPLETE, counted, progress_bar, say, say_error
+from tracker.cli.terminal import INCOMPLETE, counted, progress_bar, say, say_error, wrote
 from tracker.errors import HaartrackError
 from tracker.sinks.base import Sink
 from tracker.sinks.opentrack import Opentrack
@@ -90,5 +90,4 @@ def _describe(source: Source, summary: Summary) -> str:
         facts.append(f"stopped at {summary.last_timestamp_s:.2f} s")
     if summary.damaged:
         facts.append(f"{summary.damaged:,} damaged")
-    written = f"; wrote {', '.join(map(str, summary.written))}" if summary.written else ""
-    return f"{source.name}: {', '.join(facts)}{written}"
+    return f"{source.name}: {', '.join(facts)}{wrote(summary.written)}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from tracker.cli.run import tracker_files
 from tracker.cli.stopping import stop_on_signals
-from tracker.cli.terminal import counted, progress_bar, say, say_error
+from tracker.cli.terminal import counted, progress_bar, say, say_error, wrote
 from tracker.errors import HaartrackError
 from tracker.sinks.outputs import Output, check_outputs
 from tracker.sinks.recording import record
@@ -56,6 +56,5 @@ def fit_stills(
     with stop_on_signals(photos) as signals:
         summary = record(photos, results(), tracker.model, outputs)
     if summary.frames and not summary.reader_left:
-        written = f"; wrote {', '.join(map(str, summary.written))}" if summary.written else ""
-        say(f"{counted(face_count, 'face')} in {counted(summary.frames, 'image')}{written}")
+        say(f"{counted(face_count, 'face')} in {counted(summary.frames, 'image')}{wrote(summary.written)}")
     return 128 + signals[0] if signals else int(bool(photos.damaged))

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 INCOMPLETE = 3  # the exit code when the input ended early and the rows before that were kept
 
@@ -23,6 +24,11 @@ def say_error(message: object) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def wrote(paths: list[Path]) -> str:
+    """The end of a summary line."""
+    return f"; wrote {', '.join(map(str, paths))}" if paths else ""
 
 
 @contextmanager

@@ -30,15 +30,13 @@ def time_tracking(source: Source, tracker: Tracker, limit_s: float, csv_path: Pa
     with closing(CsvTable(csv_path.open("wb"), tracker.model, eager=False)) as table:
         began_s = perf_counter()
         for frame in islice(frames, _WARM_UP_FRAMES):
-            table.write(
-                Result(frame, tracker.update(frame.image if colour else frame.pixels, frame.timestamp_s))
-            )
+            table.write(Result(frame, tracker.update(frame.picture(colour), frame.timestamp_s)))
         warm_up = {"frames": _WARM_UP_FRAMES, "tracking_s": perf_counter() - began_s}
         with tracker.timed() as core_s:
             asked_s, first = perf_counter(), None
             for frame in frames:
                 decoded_s = perf_counter()
-                faces = tracker.update(frame.image if colour else frame.pixels, frame.timestamp_s)
+                faces = tracker.update(frame.picture(colour), frame.timestamp_s)
                 tracked_s = perf_counter()
                 table.write(Result(frame, faces, tracker.shot))
                 written_s = perf_counter()

@@ -4,9 +4,7 @@ import numpy as np
 
 from tracker import Face, Model
 from tracker.arrays import Array
-
-POSE = ("Tx", "Ty", "Tz", "Rx", "Ry", "Rz")
-EXPRESSION = ("right_eye_opening", "left_eye_opening", "mouth_opening", "smile_width", "brow_raise")
+from tracker.track.meaning import Expression, Pose
 
 
 class Fields:
@@ -17,9 +15,9 @@ class Fields:
         self._describes_faces = model.describes_faces
         # Column names and decimals, which are finer than each measurement's noise.
         groups = {
-            "pose": ([f"pose_{name}" for name in POSE], [1, 1, 1, 4, 4, 4]),
+            "pose": ([f"pose_{name.title()}" for name in Pose._fields], [1, 1, 1, 4, 4, 4]),
             "landmarks": ([f"{axis}_{i}" for axis in "xy" for i in points], [2]),
-            "expression": (list(EXPRESSION), [4]),
+            "expression": (list(Expression._fields), [4]),
             "shape_parameters": ([f"shape_{i}" for i in modes], [3]),
             "point_confidence": ([f"visible_{i}" for i in points], [2]),
         }

@@ -1,21 +1,20 @@
 """The files of one run. They are written under other names and put in place together at the end."""
 
 import os
-import shutil
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Self
 
 from tracker import Model
 from tracker.errors import HaartrackError
-from tracker.sinks.atomic import move_into_place, partial_path, prepare_target, writing
+from tracker.sinks.atomic import writing
 from tracker.sinks.base import Sink
 from tracker.sinks.npz import NpzTable
 from tracker.sinks.pictures import Crops, Drawings
+from tracker.sinks.staging import StagedFile, StagedFolder
 from tracker.sinks.tables import CsvTable, JsonLines
 from tracker.source import Source
 from tracker.stream import Result
@@ -67,61 +66,13 @@ def _identity(path: Path) -> object:
     return status.st_dev, status.st_ino
 
 
-class _StagedFile:
-    def __init__(self, path: Path) -> None:
-        self.path, self.target = path, prepare_target(path)
-        self.partial = partial_path(self.target)
-        self.partial.touch(exist_ok=False)
-
-    def commit(self, complete: bool) -> Path:
-        if not complete and self.target.exists():
-            self.path = self.target = _spare_name(self.path)
-        move_into_place(self.partial, self.target)
-        return self.path
-
-    def discard(self) -> None:
-        self.partial.unlink(missing_ok=True)
-
-
-class _StagedFolder:
-    """Replaces an earlier run's pictures, known by their names, and touches nothing else in the folder."""
-
-    def __init__(self, path: Path, kind: str) -> None:
-        self.path, self.partial, self._is_new = path, partial_path(path / kind), not path.exists()
-        self._kind = kind
-        self.partial.mkdir(parents=True)
-
-    def commit(self, complete: bool) -> Path:
-        earlier = [
-            path for path in self.path.iterdir() if _FOLDERS[self._kind].file_name.fullmatch(path.name)
-        ]
-        self._is_new = False
-        if earlier and not complete:
-            return self.partial.rename(_spare_name(self.path / self._kind))
-        for path in earlier:
-            path.unlink()
-        for path in self.partial.iterdir():
-            path.replace(self.path / path.name)
-        return self.path
-
-    def discard(self) -> None:
-        shutil.rmtree(self.partial, ignore_errors=True)
-        if self._is_new:
-            self.path.rmdir()
-
-
-def _spare_name(path: Path) -> Path:
-    names = (path.with_stem(f"{path.stem}.incomplete{f'-{n}' if n > 1 else ''}") for n in count(1))
-    return next(name for name in names if not name.exists())
-
-
 class Outputs:
     """Leaving the `with` block before `commit` leaves earlier files as they were."""
 
     def __init__(self, outputs: Iterable[Output], source: Source, model: Model) -> None:
         self._source, self._model = source, model
         self._sinks: dict[Path, Sink] = {}
-        self._staged: list[_StagedFile | _StagedFolder] = []
+        self._staged: list[StagedFile | StagedFolder] = []
         self._has_rows = False
         try:
             for output in outputs:
@@ -134,13 +85,11 @@ class Outputs:
     def _open(self, output: Output) -> Sink:
         if output == Output("table", STDOUT):
             return JsonLines(os.fdopen(sys.stdout.fileno(), "wb", closefd=False), self._model, eager=True)
-        staged = (
-            _StagedFolder(output.path, output.kind) if output.kind in _FOLDERS else _StagedFile(output.path)
-        )
-        self._staged.append(staged)
+        if pictures := _FOLDERS.get(output.kind):
+            self._staged.append(folder := StagedFolder(output.path, output.kind, pictures.file_name))
+            return pictures(folder.partial)
+        self._staged.append(staged := StagedFile(output.path))
         suffix = output.path.suffix.lower()
-        if output.kind in _FOLDERS:
-            return _FOLDERS[output.kind](staged.partial)
         if output.kind == "video":
             from tracker.sinks.overlay import Overlay  # loads PyAV
 

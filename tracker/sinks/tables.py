@@ -9,13 +9,19 @@ import orjson
 
 from tracker import Face, Model
 from tracker.sinks.base import Sink
-from tracker.sinks.fields import EXPRESSION, POSE, Fields
+from tracker.sinks.fields import Fields
 from tracker.stream import Result
+from tracker.track.meaning import Expression, Pose
 
 
 def printable(text: str) -> str:
     """A file name's bytes that are not UTF-8 become question marks."""
     return text.encode(errors="replace").decode()
+
+
+def guarded(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 class TextTable(Sink):
@@ -65,10 +71,8 @@ class CsvTable(TextTable):
 def _cell(text: str | None) -> bytes:
     if not text:
         return b""
-    if text.lstrip()[:1] in "=+-@":  # a spreadsheet would run it as a formula
-        text = "'" + text
     line = io.StringIO()
-    csv.writer(line).writerow([printable(text)])
+    csv.writer(line).writerow([printable(guarded(text))])
     return line.getvalue().removesuffix("\r\n").encode()
 
 
@@ -82,9 +86,9 @@ class JsonLines(TextTable):
 
     def _describe(self, face: Face) -> dict[str, Any]:
         parts: dict[str, Any] = self._fields.split(self._fields.values(face))
-        for key, names in (("pose", POSE), ("expression", EXPRESSION)):
+        for key, names in (("pose", Pose._fields), ("expression", Expression._fields)):
             if key in parts:
-                parts[key] = dict(zip(map(str.lower, names), parts[key].tolist(), strict=True))
+                parts[key] = dict(zip(names, parts[key].tolist(), strict=True))
         about = {
             "id": face.id,
             "confidence": round(face.confidence, 3),

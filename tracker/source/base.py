@@ -36,6 +36,10 @@ class Frame:
             self._bgr = self.to_bgr() if self.to_bgr else self.pixels
         return self._bgr
 
+    def picture(self, colour: bool) -> np.ndarray:
+        """The cheapest form for a model that does, or doesn't, need colour."""
+        return self.image if colour else self.pixels
+
 
 @dataclass(frozen=True)
 class SourceOptions:
