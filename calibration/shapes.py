@@ -11,7 +11,7 @@ from tracker.model.shape_model import ShapeModel, to_image
 
 # Later modes of the 68-point face are smaller than the labels' own noise.
 MAX_MODES = 48
-# Six modes span the perspective views of a rigid plane, so a rigid object keeps no more.
+# With the similarity, four modes span the perspective views of a plane, so a rigid object keeps no more.
 RIGID_MODES = 4
 ALIGNMENT_ROUNDS = 4
 COMPLETION_ROUNDS = 10

@@ -1,10 +1,8 @@
 """The evaluation as one self-contained HTML page."""
 
-import base64
 import io
 from collections.abc import Iterable, Sequence
 from html import escape
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +16,7 @@ from calibration.evaluation.specialists import Comparison
 from calibration.labels import Sample
 from calibration.train import Report, no_report
 from tracker import Model
+from tracker.sinks.web_page import inline_image, web_page
 
 _STYLE = (
     "img{max-width:100%;background:#fff}table{border-collapse:collapse;margin:1rem 0}"
@@ -37,8 +36,7 @@ def html_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 def _picture(figure: Figure, description: str) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=100)
-    encoded = base64.b64encode(buffer.getvalue()).decode()
-    return f'<img alt="{description}" src="data:image/png;base64,{encoded}">'
+    return inline_image(buffer.getvalue(), "png", description)
 
 
 def _section(title: str, explanation: str, *parts: str | Figure) -> str:
@@ -47,13 +45,7 @@ def _section(title: str, explanation: str, *parts: str | Figure) -> str:
 
 
 def render_page(title: str, sections: Iterable[str]) -> str:
-    style = files("tracker.sinks").joinpath("report.css").read_text("utf-8") + _STYLE
-    return (
-        '<!doctype html><html lang="en"><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(title)} · haartrack</title><style>{style}</style>"
-        f"<h1>{escape(title)}</h1>{''.join(sections)}"
-    )
+    return web_page(title, "".join(sections), _STYLE)
 
 
 def fit_sections(model: Model, samples: Sequence[Sample], fits: Fits) -> list[str]:

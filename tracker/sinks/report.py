@@ -1,10 +1,8 @@
 """One self-contained HTML page about a clip: who is on screen when, and what their faces do."""
 
-import base64
 import math
 from dataclasses import dataclass, field
 from html import escape
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +12,7 @@ from tracker.arrays import Array
 from tracker.sinks.base import Sink
 from tracker.sinks.drawing import face_colour
 from tracker.sinks.pictures import aligned_crop, jpeg
+from tracker.sinks.web_page import inline_image, web_page
 from tracker.source import Source
 from tracker.stream import Result
 
@@ -94,22 +93,14 @@ class Report(Sink):
     def finish(self) -> None:
         faces = list(self._faces.values())
         longest = sorted(faces, key=lambda seen: -seen.screen_time_s)[:_MOST_DETAILED]
-        title = escape(Path(self._source.name).name or self._source.name)
+        title = Path(self._source.name).name or self._source.name
         facts = f"{_clock(self._end_s - self._start_s)} long · frames: {self._frames:,}"
         facts += f" · shots: {len(self._shot_starts)} · faces: {len(faces)}"
-        style = files("tracker.sinks").joinpath("report.css").read_text("utf-8")
         details = "<h2>Faces, by screen time</h2>" + "".join(map(self._card, longest))
         if len(longest) < len(faces):
             details += f"<p>Only the {len(longest)} faces seen longest have plots.</p>"
-        self._path.write_text(
-            '<!doctype html><html lang="en"><meta charset="utf-8">'
-            '<meta name="viewport" content="width=device-width, initial-scale=1">'
-            f"<title>{title} · haartrack</title><style>{style}</style>"
-            f"<h1>{title}</h1><p class=facts>{facts}</p>"
-            + (self._timeline(faces) + details if faces else "<p>No faces were found.</p>"),
-            "utf-8",
-            errors="replace",
-        )
+        body = self._timeline(faces) + details if faces else "<p>No faces were found.</p>"
+        self._path.write_text(web_page(title, f"<p class=facts>{facts}</p>{body}"), "utf-8", "replace")
 
     def _timeline(self, faces: list[_Appearance]) -> str:
         def place(time_s: float) -> float:
@@ -176,7 +167,7 @@ def _plot(
 
 
 def _thumbnail(seen: _Appearance) -> str:
-    return f'<img alt="" src="data:image/jpeg;base64,{base64.b64encode(seen.thumbnail).decode()}">'
+    return inline_image(seen.thumbnail, "jpeg")
 
 
 def _time_axis(start_s: float, end_s: float) -> str:
