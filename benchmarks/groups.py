@@ -11,10 +11,11 @@ from calibration.evaluation.specialists import CLASSIFIED, OWN, STRANGER, Compar
 from calibration.groups import add_groups
 from calibration.joint_learner import JointLearner, joint_recipe
 from calibration.labels import Sample, read_labels
-from calibration.markups import choose_markup
+from calibration.markups import BIOID_20, MUCT_76
 from calibration.recipe import Recipe
 from calibration.train import train_model
 from tracker import Model, load_model
+from tracker.model.markup import Markup
 from tracker.model.model_file import save_model
 
 PAGE = Path(__file__).parents[1] / "docs" / "groups-and-persons.md"
@@ -52,9 +53,13 @@ def _muct(stills: Path, models: Path, effort: float) -> Iterator[Result]:
     samples = read_labels(stills / "muct")
     test = [sample for sample in samples if int(str(sample.person)[1:]) % 4 == 2]
     training = [sample for sample in samples if sample not in test]
-    recipe = joint_recipe(len(training), effort)
-    model = _trained(models / f"muct-{effort:g}.haar", training, recipe, GROUPS)
-    control = _trained(models / f"muct-control-{effort:g}.haar", training, _widened(recipe, model), 1, model)
+    recipe = joint_recipe(MUCT_76, len(training), effort)
+    model = add_groups(
+        _trained(models / f"muct-{effort:g}.haar", training, MUCT_76, recipe), training, GROUPS
+    )
+    wider = _trained(models / f"muct-control-{effort:g}.haar", training, MUCT_76, _widened(recipe, model))
+    control = replace(wider, stages=model.stages[:-1] + wider.stages, review_stage=model.review_stage)
+    control = add_groups(control, training, 1)
     yield from _rows(
         compare(model, test, control, most_profiles=len(test)), {CLASSIFIED: 5, OWN: 15, STRANGER: 0}
     )
@@ -66,7 +71,8 @@ def _bioid(stills: Path, models: Path, effort: float) -> Iterator[Result]:
     counts = Counter(str(sample.person) for sample in samples)
     tested = sorted(person for person, count in counts.items() if count >= BIOID_LEAST_IMAGES)[1::2]
     training = [sample for sample in samples if sample.person not in tested]
-    model = _trained(models / f"bioid-{effort:g}.haar", training, joint_recipe(len(training), effort), 1)
+    recipe = joint_recipe(BIOID_20, len(training), effort)
+    model = add_groups(_trained(models / f"bioid-{effort:g}.haar", training, BIOID_20, recipe), training, 1)
     comparison = compare(model, [sample for sample in samples if sample.person in tested])
     yield from _rows(comparison, {OWN: 25, STRANGER: 0})
     yield Table(*comparison.cross_table())
@@ -78,16 +84,10 @@ def _rows(comparison: Comparison, targets: dict[str, float]) -> Iterator[Result]
     yield Table(*comparison.summary())
 
 
-def _trained(
-    path: Path, samples: Sequence[Sample], recipe: Recipe, groups: int, base: Model | None = None
-) -> Model:
-    """With `base`, the recipe's stage replaces the last of its chain."""
+def _trained(path: Path, samples: Sequence[Sample], markup: Markup, recipe: Recipe) -> Model:
     if not path.exists():
-        save_model(train_model(samples, choose_markup(samples, None), recipe), path)
-    model = load_model(path)
-    return add_groups(
-        replace(model, stages=base.stages[:-1] + model.stages) if base else model, samples, groups
-    )
+        save_model(train_model(samples, markup, recipe), path)
+    return load_model(path)
 
 
 def _widened(recipe: Recipe, model: Model) -> Recipe:
@@ -98,9 +98,7 @@ def _widened(recipe: Recipe, model: Model) -> Recipe:
     extra = sum(readout.size for readout in model.groups.values()) // (
         inner[-1] + 2 * model.markup.point_count
     )
-    return replace(
-        recipe, stages=(replace(last, learner=replace(last.learner, joint_units=(*inner, outer + extra))),)
-    )
+    return Recipe((replace(last, learner=replace(last.learner, joint_units=(*inner, outer + extra))),))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.data import Setup
 from benchmarks.processes import ROOT
 from benchmarks.results import Plot, Result, Row, Table, markdown, write_section
-from benchmarks.suites.stills import BIOID_POINTS
+from benchmarks.suites.stills import me17
 from calibration import practice
 from calibration.dataset import evenly, split_validation
 from calibration.evaluation import studies
@@ -104,9 +104,7 @@ def _bioid_shares(model: Model, samples: Sequence[Sample]) -> list[float]:
     tracker, errors = Tracker(model=model), np.full(len(samples), np.inf)
     for index, sample in enumerate(samples):
         for face in tracker.fit(read_image(sample.image_path, grey=True)):
-            mapped = np.array([face.landmarks[list(ours)].mean(0) for ours in BIOID_POINTS.values()])
-            pupils = np.linalg.norm(sample.points[0] - sample.points[1])
-            errors[index] = np.linalg.norm(mapped - sample.points[list(BIOID_POINTS)], axis=1).mean() / pupils
+            (errors[index],) = me17(face.landmarks[None], sample.points[None])
     return [100 * float((errors <= limit).mean()) for limit in (0.05, 0.12)]
 
 
@@ -183,12 +181,12 @@ def colour(setup: Setup) -> Iterator[Result]:
 def objects(setup: Setup) -> Iterator[Result]:
     """MUCT's 76 points, and hands."""
     training, unseen = split_validation(_labels(setup, "muct"), 0.15)
-    model = train_model(training, MUCT_76, joint_recipe(len(training), MUCT_EFFORT))
+    model = train_model(training, MUCT_76, joint_recipe(MUCT_76, len(training), MUCT_EFFORT))
     rows = [["MUCT, unseen people", len(training), len(unseen), *_errors(model, unseen)]]
     hands = _labels(setup, "hands")
     for person in sorted({str(sample.person) for sample in hands}):
         training, unseen = ([s for s in hands if (s.person == person) == own] for own in (False, True))
-        model = train_model(training, HAND_56, joint_recipe(len(training), HAND_EFFORT))
+        model = train_model(training, HAND_56, joint_recipe(HAND_56, len(training), HAND_EFFORT))
         rows.append([f"Hands, {person} left out", len(training), len(unseen), *_errors(model, unseen)])
     yield Table(["Set", "Training images", "Test images", *_ERRORS], rows)
 

@@ -12,7 +12,7 @@ from calibration.backgrounds import background
 from calibration.dataset import Crop
 from calibration.displacement import displace
 from tracker.arrays import Array, Points
-from tracker.fit.features import Features
+from tracker.fit.features import Features, blank_features
 from tracker.model.model import GOOD_FIT_ERROR
 from tracker.model.shape_model import to_image, to_model
 
@@ -26,7 +26,7 @@ STARTS_PER_VIEW = 2  # rendering a view costs more than reading it
 
 
 class Readings(NamedTuple):
-    features: Array  # (B, N, F)
+    features: Array  # (B, A, F)
     shape: Array  # (B, K): the shape parameters at which they were read
 
 
@@ -88,7 +88,7 @@ class ExampleSource:
         """The examples at these starts, and a function from offsets to the shapes that they lead to."""
         shape_model, markup = self.augmenter.shape_model, self.augmenter.markup
         placements = [shape_model.place(start) for start in starts]
-        features: Array = np.empty((len(views), markup.point_count, self.features.count), self.features.dtype)
+        features = np.repeat(blank_features(self.features, markup.point_count)[None], len(views), axis=0)
         for view, (similarity, _, model_points), out in zip(views, placements, features, strict=True):
             self.features.extract(view.frame, similarity, model_points, out)
         similarities, parameters, model_points = map(np.array, zip(*placements, strict=True))

@@ -66,7 +66,7 @@ def register_stage_converter(estimator_type: type, build: Callable[[Any, Nodes],
 
 
 def export_stage(estimator: Any, features: Array, shape: Array, readout: Array) -> Graph:
-    """The graph of a `Stage`, sized by one example's features (N, F) and shape parameters (K,)."""
+    """The graph of a `Stage`, sized by one example's features (A, F) and shape parameters (K,)."""
     feature_type = UInt8TensorType if features.dtype == np.uint8 else FloatTensorType
     inputs = [
         ("features", feature_type(list(features.shape))),

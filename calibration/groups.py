@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from calibration.appearance import learn_appearance
-from calibration.dataset import Crop
+from calibration.dataset import Crop, person_of, split_validation
 from calibration.export import export_classifier
 from calibration.labels import Sample
 from calibration.observations import Observations, observe
@@ -23,9 +23,17 @@ MAX_GROUPS = 32
 SHRINKAGES = GROUP_SHRINKAGE * np.array([1, 3, 10, 30])  # the validation people choose
 # A search must be as sure as most fits to validation people are, within these log odds. On the tuning
 # clips, backgrounds rarely pass the upper one.
-FOUND_PERCENTILE, FOUND_LOGITS = 20, (1.0, 5.5)
+FOUND_PERCENTILE, FOUND_LOGITS = 20, (1.0, 5.0)
 # Views to observe: so many of each image, but more where images are few.
 VIEWS_EACH, LEAST_VIEWS = 5, 600
+
+
+def group_counts(samples: Sequence[Sample], count: int | None) -> list[int]:
+    """The numbers of groups above one that `add_groups` tries."""
+    most = max(1, min(len(set(map(person_of, split_validation(samples)[0]))), MAX_GROUPS))
+    if count is not None and not 1 <= count <= most:
+        raise HaartrackError(f"the number of groups can be at most {most} for these people, not {count}")
+    return [n for n in (AUTO_COUNTS if count is None else [count]) if 1 < n <= most]
 
 
 def add_groups(
@@ -36,26 +44,20 @@ def add_groups(
     report: Report = no_report,
 ) -> Model:
     """`count` None picks the number with the least error on the validation people, which may be no groups."""
+    counts = group_counts(samples, count)
     training, validation = split_crops(samples, model.markup, model.stages[-1].features.needs_colour)
-    people = len({crop.person for crop in training})
-    if count is not None and not 1 <= count <= min(people, MAX_GROUPS):
-        raise HaartrackError(
-            f"{people} training people can form 1 to {min(people, MAX_GROUPS)} groups, not {count}"
-        )
     views = max(VIEWS_EACH, LEAST_VIEWS // len(training))
     report("groups", 0)
     with threadpool_limits(1):  # the same result for any number of cores
         model, rng = _without_bias(model, training, validation, views, seed), np.random.default_rng((seed, 1))
-        seen, settled = observe(model, training, views, rng)
+        seen = observe(model, training, views, rng)[0]
         unseen, checked = observe(model, validation, views, rng)
         found_logit = float(np.percentile(checked.logits, FOUND_PERCENTILE).clip(*FOUND_LOGITS))
-        model = replace(model, appearance=learn_appearance(settled, rng), found_logit=found_logit)
-        seen = seen._replace(features=_describe(model, settled.features))
-        unseen = unseen._replace(features=_describe(model, checked.features))
+        model = replace(model, appearance=learn_appearance(seen, rng), found_logit=found_logit)
+        seen, unseen = (each._replace(features=_describe(model, each.features)) for each in (seen, unseen))
         # Groups learn only how they differ from everybody.
         shared = seen.evidence().correction(GROUP_SHRINKAGE)
         seen, unseen = seen.corrected(shared), unseen.corrected(shared)
-        counts = [n for n in (AUTO_COUNTS if count is None else [count]) if 1 < n <= people]
         candidates = [model] if count in (None, 1) else []
         for done, groups in enumerate(counts):
             report("groups", (1 + done) / (1 + len(counts)))

@@ -1,7 +1,8 @@
 """Trains the joint regressor on a stream of fresh examples, and the default recipe that uses it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -14,38 +15,54 @@ from calibration.export import export_stage
 from calibration.network import FEATURE_CENTRE, JointRegressor
 from calibration.recipe import Recipe, StageRecipe
 from tracker.fit.gradient_boxes import GradientBoxes
+from tracker.model.markup import Markup
 from tracker.model.model import Stage
 
 BATCH_SIZE = 128
 # Each example is learned from about this often while it stays in the pool: making one costs four uses.
 USES, POOL_SIZE = 5, 40_000
-POINT_DROPOUT = 0.15  # blanking some points keeps the network from learning the training faces by heart
 CALIBRATION_BATCHES = 48
 # A smaller set is exhausted sooner, so it gets fewer steps than one of this size.
 FULL_SET_IMAGES = 2500
 
 
-def joint_recipe(image_count: int, effort: float = 1.0) -> Recipe:
+def joint_recipe(markup: Markup, image_count: int, effort: float = 1.0) -> Recipe:
     """`effort` scales the training time."""
     share = effort * min(1.0, image_count / FULL_SET_IMAGES) ** 0.6
 
-    def stage(features: GradientBoxes, radius: float, steps: int, *units: tuple[int, ...]) -> StageRecipe:
-        return StageRecipe(features, radius, JointLearner(max(50, round(share * steps)), *units))
+    def stage(features: GradientBoxes, radius: float, steps: int, **settings: Any) -> StageRecipe:
+        return StageRecipe(features, radius, JointLearner(max(50, round(share * steps)), **settings))
 
+    fine = GradientBoxes(80, 62, (-8.5, -3, 0, 3, 8.5))
+    sparse = replace(fine, anchors=every_other_point(markup))
     return Recipe(
         (
-            stage(GradientBoxes(48, 25, (-8, -2.5, 2.5, 8)), 0.25, 30_000, (32, 8), (256, 128)),
-            stage(GradientBoxes(64, 42, (-9, -3.5, 0, 3.5, 9)), 0.11, 30_000, (48, 12), (256, 128)),
-            stage(GradientBoxes(80, 62, (-8.5, -3, 0, 3, 8.5)), 0.05, 70_000, (64, 12), (256, 128)),
-        )
+            stage(GradientBoxes(48, 25, (-8, -2.5, 2.5, 8)), 0.25, 30_000, point_units=(32, 8)),
+            stage(GradientBoxes(64, 42, (-9, -3.5, 0, 3.5, 9)), 0.11, 30_000, point_units=(48, 12)),
+            stage(sparse, 0.05, 70_000, point_units=(64, 16), dropout=0.1),
+        ),
+        review_stage=stage(fine, 0.05, 70_000, point_units=(64, 12)),
     )
+
+
+def every_other_point(markup: Markup) -> tuple[int, ...]:
+    """Along each contour. Neighbours' boxes overlap, so these hold nearly all that every point's do.
+
+    Eyelids are all kept, as a blink is over in a few frames.
+    """
+    kept = {point for contour in markup.contours for point in contour.points[::2]}
+    kept |= {point for pair in markup.closing_pairs for point in pair}
+    skipped = {point for contour in markup.contours for point in contour.points} - kept
+    return tuple(point for point in range(markup.point_count) if point not in skipped)
 
 
 @dataclass(frozen=True)
 class JointLearner:
     steps: int
     point_units: tuple[int, ...]
-    joint_units: tuple[int, ...]
+    joint_units: tuple[int, ...] = (256, 128)
+    # Blanking this share of the anchors keeps the network from learning the training faces by heart.
+    dropout: float = 0.15
 
     def learn(
         self,
@@ -72,8 +89,8 @@ class JointLearner:
         pool, made = next(streams[0]).take(np.arange(size) % BATCH_SIZE), BATCH_SIZE
         for step in range(1, self.steps + 1):
             readings, targets = pool.take(rng.integers(min(made, size), size=BATCH_SIZE))
-            chances = rng.uniform(0, 2 * POINT_DROPOUT, (BATCH_SIZE, 1))
-            readings.features[rng.random(targets.weights.shape) < chances] = FEATURE_CENTRE
+            chances = rng.uniform(0, 2 * self.dropout, (BATCH_SIZE, 1))
+            readings.features[rng.random(readings.features.shape[:2]) < chances] = FEATURE_CENTRE
             network.partial_fit(readings, targets)
             if step % USES == 0:
                 for batch in map(next, streams):

@@ -1,7 +1,7 @@
-"""The joint regressor: a small network that reads every point's features and moves all points at once.
+"""The joint regressor: a small network that reads every anchor's features and moves all points at once.
 
-Point layers, shared by all points but for their biases, condense each point's features. Joint layers
-mix the points with the shape parameters into an embedding, which a linear readout turns into offsets.
+Point layers, shared by all anchors but for their biases, condense each one's features. Joint layers
+mix them with the shape parameters into an embedding, which a linear readout turns into offsets.
 Further outputs say whether the fit will be good and which points are visible. It is an estimator
 of our own because scikit-learn's MLP has neither shared layers nor a distance loss.
 """
@@ -50,14 +50,14 @@ class JointRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, readings: Readings, targets: Targets) -> Self:
         """Learn from one batch, over and over."""
-        self._initialise(readings)
+        self._initialise(readings, targets)
         for _ in range(self.total_steps):
             self.partial_fit(readings, targets)
         return self
 
     def partial_fit(self, readings: Readings, targets: Targets) -> Self:
         if not hasattr(self, "weights_"):
-            self._initialise(readings)
+            self._initialise(readings, targets)
         inputs, outputs = self._forward(readings)
         gradients = self._backward(inputs, self._loss_gradient(outputs, targets))
         self.steps_ += 1
@@ -70,37 +70,37 @@ class JointRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, readings: Readings) -> Array:
         """Offsets (B, N, 2) in the model frame."""
-        count, points, _ = readings.features.shape
-        return self._forward(readings)[1][:, : 2 * points].reshape(count, points, 2) * self.offset_scale
+        offsets = self._forward(readings)[1][:, : 2 * self.point_count_]
+        return offsets.reshape(-1, self.point_count_, 2) * self.offset_scale
 
     def predict_logits(self, readings: Readings) -> Array:
         """(B, 1 + N): log odds of a good fit, then of each point being visible."""
-        return self._forward(readings)[1][:, 2 * readings.features.shape[1] :]
+        return self._forward(readings)[1][:, 2 * self.point_count_ :]
 
     def rescale_confidence(self, slope: float, intercept: float) -> None:
-        column = self.weights_["readout"][:, 2 * len(self.weights_["bias0"])]
+        column = self.weights_["readout"][:, 2 * self.point_count_]
         column *= slope
         column[-1] += intercept
 
     @property
     def readout_(self) -> Array:
         """(E, 2N): from the embedding, which is (last joint layer, shape parameters, 1), to offsets."""
-        points = len(self.weights_["bias0"])
-        return np.ascontiguousarray(self.weights_["readout"][:, : 2 * points] * self.offset_scale)
+        return np.ascontiguousarray(self.weights_["readout"][:, : 2 * self.point_count_] * self.offset_scale)
 
-    def _initialise(self, readings: Readings) -> None:
+    def _initialise(self, readings: Readings, targets: Targets) -> None:
         rng = np.random.default_rng(self.random_state)
-        _, points, features = readings.features.shape
+        _, anchors, features = readings.features.shape
+        self.point_count_ = points = targets.weights.shape[1]
         modes = readings.shape.shape[1]
         sizes = [
             *pairwise([features, *self.point_units]),
-            *pairwise([points * self.point_units[-1], *self.joint_units]),
+            *pairwise([anchors * self.point_units[-1], *self.joint_units]),
         ]
         weights = {}
         for layer, (inputs, units) in enumerate(sizes):
             weights[f"layer{layer}"] = rng.normal(0, np.sqrt(1 / inputs), (inputs, units))
             weights[f"bias{layer}"] = np.full(
-                (points, units) if layer < len(self.point_units) else units, 0.1
+                (anchors, units) if layer < len(self.point_units) else units, 0.1
             )
         weights["shape"] = rng.normal(0, 0.05, (modes, self.joint_units[0]))
         weights["readout"] = np.zeros((self.joint_units[-1] + modes + 1, 3 * points + 1))

@@ -26,7 +26,7 @@ class Observations(NamedTuple):
     """One row for each view."""
 
     people: Array  # (B,) str
-    features: Array  # (B, N, F), or the descriptions (B, D) made from them
+    features: Array  # (B, A, F) where the fit settled, or the descriptions (B, D) made from them
     embeddings: Array  # (B, E)
     misses: Array  # (B, N, 2): from the generic fit to the truth, in the model frame; 0 for hidden points
     logits: Array  # (B,): of a good fit
@@ -58,17 +58,11 @@ def observe(
     stage = model.stages[-1]
     augmenter = Augmenter(crops, model.shape_model, model.markup, SAME_PERSON)
     source = ExampleSource(augmenter, stage.features, stage.learning_radius)
-    step, first, settled = Step(stage, model.shape_model), [], []
+    step, first, settled, features = Step(stage, model.shape_model), [], [], []
 
     def row(crop: Crop, view: View, points: Points) -> tuple[Any, ...]:
         misses = to_model(view.points, step.similarity) - to_model(points, step.similarity)
-        return (
-            crop.person,
-            step.features.copy(),
-            step.embedding.copy(),
-            misses * view.labelled[:, None],
-            step.logit,
-        )
+        return crop.person, step.embedding.copy(), misses * view.labelled[:, None], step.logit
 
     for crop in crops:
         plain = View(np.atleast_3d(crop.image), crop.points, crop.labelled, crop.labelled)
@@ -79,8 +73,11 @@ def observe(
             for _ in range(SETTLING_STEPS - 1):
                 points = step.run(view.frame, points)
             settled.append(row(crop, view, points))
-    return _stacked(first), _stacked(settled)
+            features.append(step.features.copy())
+    stacked = np.array(features)
+    return _stacked(first, stacked), _stacked(settled, stacked)
 
 
-def _stacked(rows: list[tuple[Any, ...]]) -> Observations:
-    return Observations(*map(np.array, zip(*rows, strict=True)))
+def _stacked(rows: list[tuple[Any, ...]], features: Array) -> Observations:
+    people, embeddings, misses, logits = map(np.array, zip(*rows, strict=True))
+    return Observations(people, features, embeddings, misses, logits)

@@ -14,7 +14,9 @@ from tracker.track.tracker import Tracker
 
 VIEWS = 600  # in all; they take under a second
 MAX_IMAGES = 200
-PERSON_SHRINKAGE = 1200.0  # the best on MUCT's validation people
+# The ridge penalty, and the number of images that the generic function counts as: all views of an image
+# share the slips in its labels, so more views can't outvote it. The best on MUCT's validation people.
+PERSON_SHRINKAGE, GENERIC_IMAGES = 400.0, 1.3
 FRAME_PERIOD = 4  # neighbouring frames add little
 CONFIDENT = 0.95
 
@@ -24,9 +26,11 @@ def learn_profile(model: Model, crops: Sequence[Crop], name: str, seed: int = 0)
         raise HaartrackError("this model can't tell people apart, so it takes no profiles")
     crops = evenly(crops, MAX_IMAGES)
     views = VIEWS // len(crops)
-    displaced, settled = observe(model, crops, views, np.random.default_rng(seed))
-    description = model.appearance.describe(settled.features).mean(0)
-    correction = displaced.evidence().correction(PERSON_SHRINKAGE)
+    displaced = observe(model, crops, views, np.random.default_rng(seed))[0]
+    description = model.appearance.describe(displaced.features).mean(0)
+    correction = displaced.evidence().correction(PERSON_SHRINKAGE) * (
+        len(crops) / (len(crops) + GENERIC_IMAGES)
+    )
     return Profile(name, model.digest, correction, description / np.linalg.norm(description))
 
 

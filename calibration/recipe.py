@@ -36,3 +36,4 @@ class StageRecipe:
 class Recipe:
     stages: tuple[StageRecipe, ...]
     variation: Variation = field(default_factory=Variation)
+    review_stage: StageRecipe | None = None

@@ -39,12 +39,14 @@ def train_model(
     """The generic chain. The people in `split_validation` only calibrate its confidence."""
     if len(samples) < MIN_IMAGES:
         raise HaartrackError(f"training needs at least {MIN_IMAGES} labelled images, not {len(samples)}")
-    colour = any(stage.features.needs_colour for stage in recipe.stages)
+    recipes = (*recipe.stages, recipe.review_stage) if recipe.review_stage else recipe.stages
+    colour = any(stage.features.needs_colour for stage in recipes)
     training, validation = split_crops(samples, markup, colour)
     shape_model = learn_shape_model(np.array([crop.points for crop in training]), markup)
     augmenters = [Augmenter(crops, shape_model, markup, recipe.variation) for crops in (training, validation)]
-    stages = _learn_stages(recipe.stages, augmenters, seed, report)
-    return Model(markup, shape_model, _box_shape(training, shape_model, markup), stages)
+    stages = _learn_stages(recipes, augmenters, seed, report)
+    chain, review = stages[: len(recipe.stages)], stages[-1] if recipe.review_stage else None
+    return Model(markup, shape_model, _box_shape(training, shape_model, markup), chain, review_stage=review)
 
 
 def split_crops(samples: Sequence[Sample], markup: Markup, colour: bool) -> tuple[list[Crop], list[Crop]]:

@@ -12,28 +12,29 @@ from benchmarks import scoring
 from benchmarks.data import Setup, pictures, read_clip, shapes_of, track_clip
 from benchmarks.processes import peer_landmarks
 from benchmarks.results import Result, Row, Table
+from tracker.stream import FACES_IN_A_FILE
 
-FILE_MAX_FACES = 8  # what `haartrack track` uses for a file
 SHOT_FRAMES, SHOT_SIDE = 30, 360
 SMOOTHING_FRAMES = 150  # of each clip: a few sentences and blinks
 
 
 def reference(path: Path) -> list[np.ndarray]:
-    return peer_landmarks("MediaPipe", [path], pictures(path), max_faces=FILE_MAX_FACES)
+    return peer_landmarks("MediaPipe", [path], pictures(path), max_faces=FACES_IN_A_FILE)
 
 
 def _coverage(setup: Setup, kind: str, target: float) -> Iterator[Result]:
     rows: list[list] = []
     for path, _ in setup.some(setup.clips(kind), 2):
-        ours, theirs = track_clip(setup.tracker(max_faces=FILE_MAX_FACES), path), reference(path)
+        ours, theirs = track_clip(setup.tracker(max_faces=FACES_IN_A_FILE), path), reference(path)
         pairs = [
             (shapes_of(faces), one) for faces, shapes in zip(ours, theirs, strict=True) for one in shapes
         ]
         errors = np.array([scoring.face_errors(scoring.nearest(shapes, one), one) for shapes, one in pairs])
         tracked = 100 * (errors <= scoring.AGREEING_ERROR).mean() if pairs else np.nan
+        distance = scoring.summary(errors)[0] if pairs else np.nan
         only_ours = sum(map(len, ours)) - int(np.isfinite(errors).sum())
         ids = {face.id for faces in ours for face in faces}
-        rows.append([path.name, len(pairs), tracked, scoring.summary(errors)[0], only_ours, len(ids)])
+        rows.append([path.name, len(pairs), tracked, distance, only_ours, len(ids)])
     mean = np.nanmean([row[2] for row in rows])
     yield Row(
         f"MediaPipe's faces that we track, mean over {len(rows)} {kind} clips", mean, "%", at_least=target
@@ -55,7 +56,7 @@ def noface(setup: Setup) -> Iterator[Result]:
     """False faces in clips/noface."""
     clips = setup.some(setup.clips("noface", both_splits=setup.split == "report"), 1)
     false = {
-        clip: list(map(bool, track_clip(setup.tracker(max_faces=FILE_MAX_FACES), clip.path)))
+        clip: list(map(bool, track_clip(setup.tracker(max_faces=FACES_IN_A_FILE), clip.path)))
         for clip in clips
     }
     own = [frames for clip, frames in false.items() if clip in setup.clips("noface")]
@@ -102,7 +103,7 @@ def cuts(setup: Setup) -> Iterator[Result]:
     """Ids across cuts between different people, spliced from clips/talking."""
     shots = [_shots(clip.path) for clip in setup.some(setup.clips("talking"), 3)]
     for framing in shots[0]:
-        tracker, ids, numbers = setup.tracker(max_faces=FILE_MAX_FACES), [], []
+        tracker, ids, numbers = setup.tracker(max_faces=FACES_IN_A_FILE), [], []
         for index, shot in enumerate(shots):
             frames = enumerate(shot[framing], index * SHOT_FRAMES)
             ids.append({face.id for number, frame in frames for face in tracker.update(frame, number / 30)})

@@ -15,9 +15,9 @@ from benchmarks import scenes, scoring
 from benchmarks.data import Setup, cached_file, pictures, shapes_of
 from benchmarks.processes import Usage, measure, one_core, peer_python
 from benchmarks.results import Result, Row
-from benchmarks.suites.clips import FILE_MAX_FACES
 from benchmarks.suites.exact import face_scenes
 from benchmarks.suites.speed import news_clips
+from tracker.stream import FACES_IN_A_FILE
 
 DECODE_ONLY = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 MEDIAPIPE_SCRIPT = "import sys; from benchmarks.contenders import mediapipe_script as m; m(*sys.argv[1:])"
@@ -81,7 +81,7 @@ def command(setup: Setup) -> Iterator[Result]:
         yield Row("The same with both start-ups taken off", share, "%", at_least=80)
 
         turns = [
-            (_mediapipe(c.path, FILE_MAX_FACES), _track(setup, c.path).seconds)
+            (_mediapipe(c.path, FACES_IN_A_FILE), _track(setup, c.path).seconds)
             for c in setup.some(news_clips(setup), 1)
         ]
         speed = np.divide(*np.sum(turns, axis=0))

@@ -11,9 +11,10 @@ from benchmarks.data import Setup, pictures, shapes_of, track_clip
 from benchmarks.processes import peer_landmarks
 from benchmarks.results import Plot, Result, Row, Table
 from benchmarks.scenes import Scene
-from benchmarks.suites.clips import FILE_MAX_FACES, reference
+from benchmarks.suites.clips import reference
 from calibration.dataset import evenly
 from tracker import Face
+from tracker.stream import FACES_IN_A_FILE
 
 FACES = 16  # photos in each condition
 CROWD_HEIGHTS = ("360", "720") * 4
@@ -133,7 +134,7 @@ def composites(setup: Setup) -> Iterator[Result]:
     true_reports, duplicates, switches, delays_s = [], 0, 0, []
     for index, height in enumerate(CROWD_HEIGHTS[: 2 if setup.quick else None]):
         video = scenes.scene(scenes.crowd, photos[index :: len(CROWD_HEIGHTS)], height)
-        frames = track_clip(setup.tracker(max_faces=FILE_MAX_FACES), video.path)
+        frames = track_clip(setup.tracker(max_faces=FACES_IN_A_FILE), video.path)
         x = video.truth[..., 0]
         in_view = (x.min(axis=2) >= 0) & (x.max(axis=2) < int(height) * 16 // 9)
         ours = [_errors(shapes_of(faces), truth) for faces, truth in zip(frames, video.truth, strict=True)]

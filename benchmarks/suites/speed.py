@@ -14,10 +14,10 @@ from benchmarks.contenders import CONTENDERS, time_clip, time_stills
 from benchmarks.data import Clip, Setup, pictures, read_clip
 from benchmarks.processes import contender, one_core
 from benchmarks.results import Plot, Result, Row, Table
-from benchmarks.suites.clips import FILE_MAX_FACES
-from benchmarks.suites.stills import UNSEEN_CORNERS, unseen_errors
+from benchmarks.suites.stills import TRACKING, UNSEEN_CORNERS, unseen_errors
 from calibration.dataset import evenly
 from tracker.source.images import read_image
+from tracker.stream import FACES_IN_A_FILE
 
 TURN_FRAMES, ROUNDS = 70, 2  # 70 frames of 1080p take 435 MB
 REGIMES = {"frames in memory": True, "a frame decoded between calls": False}
@@ -76,7 +76,7 @@ def tradeoff(setup: Setup) -> Iterator[Result]:
     rates = 1e6 / np.median(_in_regime(setup, "frames in memory"), axis=0)
     points = {
         who: (rate, np.mean([errors[who][common].mean() for errors, common in sets]))
-        for who, rate in zip(CONTENDERS, rates, strict=True)
+        for who, rate in zip((TRACKING, "dlib", "MediaPipe"), rates, strict=True)
     }
     x_label, y_label = "Frames a second on one core", "Corner error, mean of BioID and MUCT"
     yield Plot("tradeoff", "Speed against error", x_label, y_label, points, style="o", x_scale="log")
@@ -155,8 +155,8 @@ def news_clips(setup: Setup) -> list[Clip]:
 def throughput(setup: Setup) -> Iterator[Result]:
     """Mean time over whole clips, searches included, and the time for a still."""
     yield from _whole_clips(setup, "whole talking clips", setup.clips("talking"), 1, target=5)
-    what = f"whole 720p news clips, up to {FILE_MAX_FACES} faces"
-    yield from _whole_clips(setup, what, news_clips(setup), FILE_MAX_FACES, target=2)
+    what = f"whole 720p news clips, up to {FACES_IN_A_FILE} faces"
+    yield from _whole_clips(setup, what, news_clips(setup), FACES_IN_A_FILE, target=2)
     stills = {
         "300-W crops": [
             read_image(sample.image_path) for sample in evenly(setup.images, 10 if setup.quick else 100)

@@ -15,6 +15,7 @@ from calibration.labels import Sample, read_labels
 from tracker import Face
 from tracker.locate.viola_jones import box_around
 from tracker.source.images import read_image
+from tracker.stream import FACES_IN_A_FILE
 
 ERROR_TARGETS = {"common": 3.25, "challenging": 6.0, "full": 3.8}
 EYELIDS, INNER_LIPS, BROWS = [37, 38, 40, 41, 43, 44, 46, 47], list(range(60, 68)), list(range(17, 27))
@@ -30,6 +31,7 @@ BIOID_POINTS = {
     0: range(36, 42), 1: range(42, 48), 2: [48], 3: [54], 4: [17], 5: [21], 6: [22], 7: [26], 9: [36],
     10: [39], 11: [42], 12: [45], 14: [30], 15: [31, 32], 16: [34, 35], 17: [51], 18: [57],
 }  # fmt: skip
+TRACKING = "haartrack, tracking"  # the photo as the second frame of a video, so by the step that is timed
 UNSEEN_CORNERS = {"BioID": [9, 10, 11, 12, 2, 3], "MUCT": [27, 29, 34, 32, 48, 54]}
 
 
@@ -116,14 +118,14 @@ def w300(setup: Setup) -> Iterator[Result]:
 
 def found(setup: Setup) -> Iterator[Result]:
     """How many 300-W faces are found with no box given."""
-    tracker, rows = setup.tracker(max_faces=8), []
+    tracker, rows = setup.tracker(max_faces=FACES_IN_A_FILE), []
     for name, image_set in setup.image_sets.items():
         samples = setup.some(image_set, 20)
         truth = np.array([sample.points for sample in samples])
         contenders = {
             "haartrack": [shapes_of(tracker.fit(read_image(sample.image_path))) for sample in samples],
             "dlib": _peer_shapes("dlib", samples),
-            "MediaPipe": _peer_shapes("MediaPipe", samples, stills=True, max_faces=8),
+            "MediaPipe": _peer_shapes("MediaPipe", samples, stills=True, max_faces=FACES_IN_A_FILE),
         }
         for contender, shapes in contenders.items():
             errors = scoring.face_errors(scoring.corners(scoring.matched(shapes, truth)), truth)
@@ -142,9 +144,16 @@ def found(setup: Setup) -> Iterator[Result]:
 def unseen_fits(setup: Setup, name: str) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """BioID's or MUCT's labels, and each contender's shape on each face (NaNs where it found none)."""
     samples = setup.some(list(read_labels(setup.data / "stills" / name.lower())), 40)
-    labels, tracker = np.array([sample.points for sample in samples]), setup.tracker()
+    labels, tracker = np.array([sample.points for sample in samples]), setup.tracker(smooth=False)
+    fitted, tracked = [], []
+    for image in (read_image(sample.image_path) for sample in samples):
+        fitted.append(shapes_of(tracker.fit(image)))
+        tracker.reset()
+        tracker.update(image, 0)
+        tracked.append(shapes_of(tracker.update(image, 1 / 30)))
     contenders = {
-        "haartrack": [shapes_of(tracker.fit(read_image(sample.image_path))) for sample in samples],
+        "haartrack": fitted,
+        TRACKING: tracked,
         "dlib": _peer_shapes("dlib", samples),
         "MediaPipe": _peer_shapes("MediaPipe", samples, stills=True),
         "MediaPipe, refined": _peer_shapes("MediaPipe", samples, stills=True, refined=True),
@@ -162,10 +171,11 @@ def unseen_errors(setup: Setup, name: str) -> tuple[dict[str, np.ndarray], np.nd
     return errors, np.isfinite(sum(errors.values()))
 
 
-def _me17(shapes: np.ndarray, labels: np.ndarray) -> float:
+def me17(shapes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """BioID's error for each of the 68-point shapes, in pupil distances."""
     mapped = np.stack([shapes[:, list(points)].mean(axis=1) for points in BIOID_POINTS.values()], axis=1)
     distances = np.linalg.norm(mapped - labels[:, list(BIOID_POINTS)], axis=2).mean(axis=1)
-    return 100 * (distances / np.linalg.norm(labels[:, 0] - labels[:, 1], axis=1)).mean()
+    return distances / np.linalg.norm(labels[:, 0] - labels[:, 1], axis=1)
 
 
 def unseen(setup: Setup) -> Iterator[Result]:
@@ -175,12 +185,10 @@ def unseen(setup: Setup) -> Iterator[Result]:
         errors, common = unseen_errors(setup, name)
         means = {who: values[common].mean() for who, values in errors.items()}
         best_mediapipe = min(means["MediaPipe"], means["MediaPipe, refined"])
-        yield Row(
-            f"{name}: corner error against dlib's", means["haartrack"] / means["dlib"], "×", at_most=0.85
-        )
-        yield Row(
-            f"{name}: against MediaPipe's better mode", means["haartrack"] / best_mediapipe, "×", at_most=1
-        )
+        for who, call in (("haartrack", "`fit`"), (TRACKING, "`update`")):
+            what = f"{name}, {call}: corner error against"
+            yield Row(f"{what} dlib's", means[who] / means["dlib"], "×", at_most=0.85)
+            yield Row(f"{what} MediaPipe's better mode", means[who] / best_mediapipe, "×", at_most=1)
         for who, values in errors.items():
             title = f"{name}, corners of {common.sum()} faces"
             rows.append([title, who, 100 * np.isfinite(values).mean(), means[who]])
@@ -189,7 +197,7 @@ def unseen(setup: Setup) -> Iterator[Result]:
         yield Plot(name.lower(), f"{name}, eye and mouth corners", x_label, "Faces (%)", curves)
     labels, fits = unseen_fits(setup, "BioID")
     common = unseen_errors(setup, "BioID")[1]
-    me17 = {who: _me17(fits[who][common], labels[common]) for who in ("haartrack", "dlib")}
-    yield Row("BioID: me17 against dlib's", me17["haartrack"] / me17["dlib"], "×", at_most=0.85)
-    rows += [["BioID, me17 (% of the pupil distance)", who, "", error] for who, error in me17.items()]
+    means = {who: 100 * me17(fits[who][common], labels[common]).mean() for who in ("haartrack", "dlib")}
+    yield Row("BioID: me17 against dlib's", means["haartrack"] / means["dlib"], "×", at_most=0.85)
+    rows += [["BioID, me17 (% of the pupil distance)", who, "", error] for who, error in means.items()]
     yield Table(["Set", "Contender", "Found (%)", "Error"], rows)

@@ -67,24 +67,22 @@ def train(
     check_output(out, "model", [data])
     say(f"{counted(len(samples), 'labelled object')} with {chosen.point_count} points; markup {chosen.name}")
 
-    from calibration.dataset import person_of, split_validation
-    from calibration.groups import MAX_GROUPS, add_groups
+    from calibration.groups import add_groups, group_counts
     from calibration.joint_learner import joint_recipe
     from calibration.model_tree import tree_recipe
     from calibration.train import train_model
     from tracker.model.model_file import save_model
 
     count = None if groups == "auto" else int(groups)
-    most = max(1, min(len(set(map(person_of, split_validation(samples)[0]))), MAX_GROUPS))
-    if count and count > most:
-        raise HaartrackError(f"--groups can be at most {most} for these people, not {count}")
-    recipe = (joint_recipe if learner == "joint" else tree_recipe)(len(samples), effort, **tree_options)
+    group_counts(samples, count)  # refuse now, not after the training
+    if learner == "joint":
+        recipe = joint_recipe(chosen, len(samples), effort)
+    else:
+        recipe = tree_recipe(len(samples), effort, **tree_options)
     with progress_bars() as report:
-        model = train_model(samples, chosen, recipe, seed, report)
-        save_model(model, out)  # so that a failure in the groups doesn't cost the training
-        model = add_groups(model, samples, count, seed, report)
+        model = add_groups(train_model(samples, chosen, recipe, seed, report), samples, count, seed, report)
     save_model(model, out)
-    parts = f"{counted(len(model.stages), 'stage')} and {counted(len(model.groups), 'group')}"
+    parts = f"{counted(len(model.all_stages), 'stage')} and {counted(len(model.groups), 'group')}"
     say(f"Learned {parts} in {perf_counter() - began:.0f} s; wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")
 
 

@@ -1,7 +1,7 @@
 """Which features each point's objective function relies on (thesis Fig. 5.3)."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -39,11 +39,11 @@ def feature_use(model: Model, cases: Sequence[Case]) -> FeatureUse:
         stranger.values(other.start)
         step = objective.step
         offsets, features = step.offsets.copy(), step.features.copy()
-        for lane, point in np.ndindex(amounts.shape):
-            step.features[point, lane::LANES] = stranger.step.features[point, lane::LANES]
+        for lane, (row, point) in product(range(LANES), enumerate(bank.anchors or range(len(offsets)))):
+            step.features[row, lane::LANES] = stranger.step.features[row, lane::LANES]
             step.regress()
             amounts[lane, point] += np.linalg.norm(step.offsets - offsets)
-            step.features[point] = features[point]
+            step.features[row] = features[row]
     kinds = [f"gradient toward {360 * lane // LANES}°" for lane in range(LANES)]
-    measure = "change of the offsets when these features come from another image"
+    measure = "change of the offsets when an anchor's features come from another image"
     return FeatureUse(measure, kinds, amounts / (amounts.max() + 1e-12))

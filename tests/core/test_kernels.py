@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 
 from tracker import load_model
 from tracker.fit import gradient_boxes as boxes
+from tracker.fit.features import blank_features
 from tracker.fit.frames import checked_frame
+from tracker.fit.gradient_integral import MIN_PATCH_SIZE, SELECTIVITY, integrate_gradients
 from tracker.fit.patch import sample_patch
 from tracker.locate.cascade import read_cascade
 from tracker.locate.viola_jones import FRONTAL, PROFILE
@@ -45,7 +47,7 @@ def naive_patch(frame, similarity, rows, columns, object_width):
 def naive_channels(patch):
     dx, dy = patch[1:-1, 2:] - patch[1:-1, :-2], patch[2:, 1:-1] - patch[:-2, 1:-1]
     angles = np.arctan2(dy, dx)[..., None] - np.arange(8) * np.pi / 4
-    return np.hypot(dx, dy)[..., None] * (np.cos(angles) - boxes.SELECTIVITY).clip(0)
+    return np.hypot(dx, dy)[..., None] * (np.cos(angles) - SELECTIVITY).clip(0)
 
 
 def naive_boxes(channels, points, width, edges):
@@ -91,15 +93,15 @@ def test_a_wild_shape_reads_only_the_frame(value):
         assert np.allclose(sample_patch(surround[10:20, 10:20], similarity, 9, 9, 1.0), 7)
     out = np.ones((1, 8), np.uint8)
     points, edges = np.full((1, 2), value, np.float32), np.array([-2, 2], np.float32)
-    boxes.read_boxes(boxes.integrate_gradients(np.zeros((8, 8), np.float32)), points, 4.0, edges, out)
+    boxes.read_boxes(np.zeros((10, 10), np.float32), points, 4.0, edges, out)
     assert not out.any()
 
 
-@given(seeds, st.integers(4, 40))
+@given(seeds, st.integers(MIN_PATCH_SIZE, 40))
 def test_the_integral_equals_cumulative_sums(seed, size):
     patch = np.random.default_rng(seed).uniform(0, 255, (size, size)).astype(np.float32)
     expected = np.pad(naive_channels(patch).cumsum(0).cumsum(1), ((1, 0), (1, 0), (0, 0)))
-    np.testing.assert_allclose(boxes.integrate_gradients(patch), expected, rtol=1e-4, atol=0.01)
+    np.testing.assert_allclose(integrate_gradients(patch), expected, rtol=1e-4, atol=0.01)
 
 
 @given(seeds, st.integers(12, 40), st.integers(2, 6))
@@ -109,9 +111,23 @@ def test_box_features_equal_sums_over_pixels(seed, size, lines):
     edges = (rng.uniform(1.5, 4, lines).cumsum() - 8).astype(np.float32)
     points = rng.uniform(-0.8, 0.8, (9, 2)).astype(np.float32)  # the patch ends at ±0.5
     out = np.empty((9, (lines - 1) ** 2 * 8), np.uint8)
-    boxes.read_boxes(boxes.integrate_gradients(patch), points, float(size), edges, out)
+    boxes.read_boxes(patch, points, float(size), edges, out)
     misses = np.abs(out - naive_boxes(naive_channels(patch), points, size, edges))
     assert np.percentile(misses, 98) < 1.5  # the root magnifies rounding in an empty box
+
+
+@given(seeds, st.integers(12, 60), st.booleans())
+def test_anchors_get_the_features_that_a_whole_patch_gives(seed, size, anchored):
+    rng = np.random.default_rng(seed)
+    frame, similarity = rng.integers(0, 256, (70, 90, 3), np.uint8), np.array([60, 9, 45, 35], np.float32)
+    edges = (rng.uniform(1.5, 4, 4).cumsum() - 7).astype(np.float32)
+    points, anchors = rng.uniform(-0.8, 0.8, (6, 2)).astype(np.float32), [4, 1] if anchored else []
+    features = boxes.GradientBoxes(size, size, tuple(edges), tuple(anchors))
+    out, expected = blank_features(features, 6), blank_features(features, 6)
+    features.extract(frame, similarity, points, out)
+    patch = sample_patch(frame, similarity, size, size, size)
+    boxes.read_boxes(patch, points[anchors or slice(None)], float(size), edges, expected)
+    assert np.abs(out.astype(int) - expected).max() <= 2  # the root magnifies rounding in an empty box
 
 
 @given(seeds)

@@ -8,7 +8,7 @@ from calibration.dataset import load_crops, person_of, split_validation
 from calibration.examples import ExampleSource
 from calibration.export import export_classifier, export_stage
 from calibration.groups import add_groups
-from calibration.joint_learner import JointLearner
+from calibration.joint_learner import JointLearner, every_other_point
 from calibration.labels import Sample
 from calibration.markups import IBUG_68
 from calibration.network import JointRegressor
@@ -21,6 +21,8 @@ from calibration.warp import warp_piecewise
 from tests.core.support import error, labelled_portraits, scene
 from tracker import HaartrackError, Tracker, load_model
 from tracker.fit.gradient_boxes import GradientBoxes
+from tracker.locate.viola_jones import box_around
+from tracker.model.markup import Contour, Markup
 from tracker.model.model_file import save_model
 
 FEATURES = GradientBoxes(48, 32, (-6, -2, 2, 6))
@@ -38,8 +40,10 @@ def batch(samples):
 
 
 def test_a_tiny_model_is_trained_saved_and_loaded_and_tracks_a_known_motion(samples, tmp_path):
+    sparse, learner = replace(FEATURES, anchors=every_other_point(IBUG_68)), JointLearner(400, (12,), (64,))
     recipe = Recipe(
-        tuple(StageRecipe(FEATURES, radius, JointLearner(400, (12,), (64,))) for radius in (0.2, 0.06))
+        (StageRecipe(FEATURES, 0.2, learner), StageRecipe(sparse, 0.06, learner)),
+        review_stage=StageRecipe(FEATURES, 0.06, replace(learner, steps=150)),
     )
     model = add_groups(train_model(samples, IBUG_68, recipe), samples, 2)
     save_model(model, tmp_path / "tiny.haar")
@@ -49,6 +53,18 @@ def test_a_tiny_model_is_trained_saved_and_loaded_and_tracks_a_known_motion(samp
         frame, (truth,) = scene((150 + 4 * step, 170 - step, 90 + step))
         (face,) = tracker.update(frame, step / 30)
         assert error(face.landmarks, truth) < 0.06
+    (still,) = Tracker(model=tracker.model, box=box_around(truth)).fit(frame)
+    assert tracker.model.review_stage and error(still.landmarks, truth) < 0.06
+
+
+def test_anchors_are_every_other_point_of_a_contour_and_every_loose_one():
+    contours = Contour((0, 1, 2, 3), False), Contour((4, 3, 5), True)
+    assert every_other_point(Markup("thing", 7, contours, ((0,), (1,)))) == (0, 2, 4, 5, 6)
+    assert every_other_point(Markup("eye", 7, contours, ((0,), (1,)), closing_pairs=((1, 2),)))[:3] == (
+        0,
+        1,
+        2,
+    )
 
 
 def test_the_seed_decides_the_model(samples):

@@ -56,9 +56,14 @@ def test_expression_measures_each_part_alone():
 def test_smoothing_damps_noise_but_passes_a_blink_and_a_jump():
     rng, still = np.random.default_rng(0), photograph((0, 0, 0), (0, 0, 400))
     state = still.copy()
+
+    def smoothed(points):
+        smooth_points(state, points)
+        return state.copy()
+
     noisy = (still + rng.normal(0, 0.2, (60, *still.shape))).astype(np.float32)
-    assert np.std([smooth_points(state, points) - still for points in noisy]) < 0.13
+    assert np.std([smoothed(points) - still for points in noisy]) < 0.13
     blink = still.copy()
     blink[[37, 38]] = blink[[41, 40]]
-    assert np.abs(smooth_points(state, blink) - blink).max() < 0.15 * np.abs(still - blink).max()
-    assert np.abs(smooth_points(state, blink + 20) - blink - 20).max() < 1
+    assert np.abs(smoothed(blink) - blink).max() < 0.15 * np.abs(still - blink).max()
+    assert np.abs(smoothed(blink + 20) - blink - 20).max() < 1

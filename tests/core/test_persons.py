@@ -39,6 +39,19 @@ def test_a_saved_profile_fits_its_person_better(profile, tmp_path):
     assert error(own.landmarks, truth) < 0.6 * error(generic.landmarks, truth)
 
 
+def test_a_still_gets_the_whole_correction_that_a_video_gets(profile):
+    frame, _ = scene((300, 170, 130))
+
+    def shifts(landmarks):
+        return (landmarks(Tracker(group="generic", persons=[profile])) - landmarks(Tracker(group="generic")))[
+            :, 1
+        ]
+
+    still = shifts(lambda tracker: tracker.fit(frame)[0].landmarks)
+    video = shifts(lambda tracker: [tracker.update(frame, n / 30) for n in range(20)][-1][0].landmarks)
+    assert still.mean() == pytest.approx(video.mean(), rel=0.15)
+
+
 def test_strangers_are_fitted_as_without_it(profile, real_data):
     for sample in read_labels(real_data / "stills" / "muct")[::100]:
         image = read_image(sample.image_path)

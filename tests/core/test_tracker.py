@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_sample_image
 
 from tests.core.support import BACKDROP, error, scene
-from tracker import HaartrackError, Tracker
+from tracker import HaartrackError, Tracker, load_model
 from tracker.locate.viola_jones import FRONTAL
 
 LEFT, RIGHT = (170, 170, 120), (480, 190, 80)
@@ -153,6 +154,20 @@ def test_a_face_that_slides_out_of_the_frame_is_right_or_gone():
     assert all(
         error(f.landmarks, t) < 0.2 for faces, (_, (t,)) in zip(results, scenes, strict=True) for f in faces
     )
+
+
+def test_only_a_hard_frame_gets_the_review_stage():
+    model, (clear, _) = load_model(), scene(LEFT)
+    covered = clear.copy()
+    covered[170:260, 110:230] = 90
+
+    def landmarks(model, frame):
+        tracker = Tracker(model=model, box=(100, 80, 140, 140), group="generic", smooth=False)
+        return run(tracker, [clear] * 3 + [frame] * 3)[-1][0].landmarks
+
+    alone = replace(model, review_stage=None)
+    assert np.array_equal(landmarks(model, clear), landmarks(alone, clear))
+    assert not np.array_equal(landmarks(model, covered), landmarks(alone, covered))
 
 
 def test_covered_points_are_less_confident():

@@ -123,6 +123,18 @@ def test_training_refuses_bad_options_before_it_starts(photos, tmp_path, options
     assert not list(tmp_path.iterdir())
 
 
+def test_a_training_that_fails_late_leaves_the_earlier_model(tree_models, photos, tmp_path, monkeypatch):
+    def fail(*_):
+        raise HaartrackError("out of luck")
+
+    monkeypatch.setattr("calibration.train.train_model", lambda *_: tree_models["signed"])
+    monkeypatch.setattr("calibration.groups.add_groups", fail)
+    (tmp_path / "model.haar").write_bytes(b"earlier")
+    with pytest.raises(HaartrackError, match="out of luck"):
+        calibrate("train", photos[0].image_path.parent, "--out", tmp_path / "model.haar")
+    assert (tmp_path / "model.haar").read_bytes() == b"earlier"
+
+
 def test_training_never_overwrites_the_labels(photos):
     folder = photos[0].image_path.parent
     with pytest.raises(HaartrackError, match="won't be overwritten"):

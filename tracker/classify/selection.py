@@ -36,10 +36,8 @@ class Selector:
         first = GENERIC if group == AUTO else group
         self.default = Choice(first, None, self._readouts[first])
 
-    def choose(self, description: Array | None, held: Choice) -> Choice:
+    def choose(self, description: Array, held: Choice) -> Choice:
         """For a face's mean appearance so far. A group, once chosen, is kept, so it can't flicker."""
-        if description is None:
-            return held
         group = held.group
         if self._group == AUTO and group == GENERIC and self._model.classifier:
             chances = self._model.classifier.run(description=description[None])["probabilities"][0]

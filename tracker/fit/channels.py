@@ -5,7 +5,7 @@ import numpy as np
 
 from tracker.arrays import Array, Image
 from tracker.errors import HaartrackError
-from tracker.fit.gradient_boxes import integrate_gradients
+from tracker.fit.gradient_integral import integrate_gradients
 from tracker.fit.patch import sample_patch
 from tracker.fit.vectors import LANES
 

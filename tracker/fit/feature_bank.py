@@ -10,7 +10,7 @@ from tracker.arrays import Array, Image, Points
 from tracker.errors import HaartrackError
 from tracker.fit.channels import CHANNELS, COLOURS, GRADIENTS, channel_layout, integrate_channels
 from tracker.fit.compiled import kernel
-from tracker.fit.gradient_boxes import MAX_PATCH_SIZE
+from tracker.fit.gradient_integral import MAX_PATCH_SIZE, MIN_PATCH_SIZE
 from tracker.fit.vectors import larger, smaller
 from tracker.model.markup import MAX_POINTS
 
@@ -69,6 +69,7 @@ class FeatureBank:
 
     kind: ClassVar[str] = "feature-bank"
     dtype: ClassVar[type] = np.uint8
+    anchors: ClassVar[tuple[int, ...]] = ()
 
     def __post_init__(self) -> None:
         whole = [self.patch_size, *(size for _, _, size in self.families), *sum(self.places, ())]
@@ -84,7 +85,7 @@ class FeatureBank:
                 and size % (2 if style == "box" else 4) == 0
                 for channel, style, size in self.families
             )
-            and 2 * self.reach + 4 <= self.patch_size <= MAX_PATCH_SIZE
+            and max(2 * self.reach + 4, MIN_PATCH_SIZE) <= self.patch_size <= MAX_PATCH_SIZE
             and 1 <= self.object_width <= MAX_PATCH_SIZE
             and len(self.selected) <= MAX_POINTS
             and all(0 < len(row) <= self.bank_size for row in self.selected)

@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
+
 from tracker.arrays import Array, Image, Points
 from tracker.fit.feature_bank import FeatureBank
 from tracker.fit.gradient_boxes import GradientBoxes
@@ -23,11 +25,20 @@ class Features(Protocol):
         """In the patch's pixels."""
 
     @property
+    def anchors(self) -> tuple[int, ...]:
+        """The A points around which features are read. With none named, every point is one."""
+
+    @property
     def count(self) -> int:
-        """Features for each point."""
+        """Features for each anchor."""
 
     def extract(self, frame: Image, similarity: Array, model_points: Points, out: Array) -> None:
-        """Fill `out` (N, count) from a (height, width, channels) frame."""
+        """Fill `out` (A, count) from a (height, width, channels) frame."""
+
+
+def blank_features(features: Features, point_count: int) -> Array:
+    """An array for `extract` to fill."""
+    return np.zeros((len(features.anchors) or point_count, features.count), features.dtype)
 
 
 _KINDS: dict[str, Any] = {kind.kind: kind for kind in (GradientBoxes, FeatureBank)}

@@ -1,12 +1,9 @@
 """Chains the stages, spending only as many steps as the objective's value asks for."""
 
-import numpy as np
-
 from tracker.arrays import Array, Image, Points
 from tracker.fit.motion import carry_on
 from tracker.fit.step import Step
 from tracker.model.model import Model
-from tracker.model.shape_model import to_image
 
 # A step longer than this share of its learning radius began too far out to land well, so it is repeated.
 SETTLED = 0.5
@@ -16,8 +13,9 @@ MAX_REPEATS = 3
 OVERSHOOT, OVERSHOOT_NOISE, CAUGHT_UP = 0.25, 0.01, 0.033
 # A wide stage that is this unsure twice running has no object within reach.
 HOPELESS = 0.02
-# Starts (a, b, tx, ty in the model frame) whose results are averaged for a still.
-_NUDGES = np.array([[1.03, 0.03, 0.01, 0], [0.97, -0.03, 0, 0.01], [1, 0, -0.01, -0.01]])
+# Between these log odds, counted from a found object's, a fit also gets a step of the review stage.
+REVIEWED_LOGITS = (-3.0, 1.5)
+POLISHING_ROUNDS = 2  # more gain nothing on the validation people
 
 
 class Fitter:
@@ -26,17 +24,17 @@ class Fitter:
     def __init__(self, model: Model):
         self.steps = [Step(stage, model.shape_model) for stage in model.stages]
         self.last = self.steps[-1]
-        self._shape_model = model.shape_model
+        self._review = model.review_stage and Step(model.review_stage, model.shape_model)
+        self.all_steps = [*self.steps, self._review] if self._review else self.steps
+        self._least_reviewed, self._most_reviewed = (model.found_logit + odds for odds in REVIEWED_LOGITS)
 
-    def converge(
-        self, frame: Image, start: Points, readout: Array | None = None, first_stage: int = 0
-    ) -> Points:
+    def converge(self, frame: Image, start: Points, readout: Array, first_stage: int = 0) -> Points:
         """From a rough start, through the chain."""
         for step in self.steps[first_stage:-1]:
             start = _settle(step, frame, start)
-        return _settle(self.last, frame, start, readout)
+        return self._reviewed(frame, _settle(self.last, frame, start, readout), readout)
 
-    def try_converge(self, frame: Image, start: Points, readout: Array | None = None) -> Points | None:
+    def try_converge(self, frame: Image, start: Points, readout: Array) -> Points | None:
         """As `converge`, but gives up early where there is no object."""
         for step in self.steps[:-1]:
             start = step.run(frame, start)
@@ -45,23 +43,38 @@ class Fitter:
                 start = step.run(frame, start)
                 if max(confidence, step.confidence) < HOPELESS:
                     return None
-        return _settle(self.last, frame, start, readout)
+        return self._reviewed(frame, _settle(self.last, frame, start, readout), readout)
 
-    def follow(self, frame: Image, start: Points, readout: Array | None = None) -> Points:
+    def follow(self, frame: Image, start: Points, readout: Array) -> Points:
         """From the previous frame's fit: usually a single step."""
-        points = start
+        points, step = start, self.last
         for _ in range(MAX_REPEATS):
-            before, points = points, self.last.run(frame, points, readout)
+            before, points = points, step.run(frame, points, readout)
             moved = carry_on(before, points, OVERSHOOT, OVERSHOOT_NOISE, points)
-            if moved < CAUGHT_UP and self.last.length < SETTLED * self.last.stage.learning_radius:
+            if moved < CAUGHT_UP and step.length < SETTLED * step.stage.learning_radius:
                 break
+        return self._reviewed(frame, points, readout)
+
+    def polish(self, frame: Image, points: Points, readout: Array) -> Points:
+        """From a settled fit to a still's."""
+        for _ in range(POLISHING_ROUNDS):
+            points = self._run_both(frame, points, readout)
         return points
 
-    def polish(self, frame: Image, points: Points, readout: Array | None = None) -> Points:
-        """Average away the part of the error that depends on where the features happened to fall."""
-        similarity, _, shape = self._shape_model.place(points)
-        starts = [to_image(to_image(shape, nudge), similarity) for nudge in _NUDGES]
-        return np.mean([self.last.run(frame, start, readout) for start in (*starts, points)], axis=0)
+    def _reviewed(self, frame: Image, points: Points, readout: Array) -> Points:
+        """The last stage's fit, with a second opinion where the picture is hard."""
+        hard = self._least_reviewed < self.last.logit < self._most_reviewed and self._review
+        return self._run_both(frame, points, readout) if hard else points
+
+    def _run_both(self, frame: Image, start: Points, readout: Array) -> Points:
+        """Two regressors err less together than either does, in the points and in the confidence."""
+        last, review = self.last, self._review
+        if review is None:
+            return last.run(frame, start, readout)
+        # Doubled, so that the mean holds all of a specialist's correction.
+        points = (review.run(frame, start) + last.run(frame, start, 2 * readout - last.stage.readout)) / 2
+        last.logit = (last.logit + review.logit) / 2
+        return points
 
 
 def _settle(step: Step, frame: Image, points: Points, readout: Array | None = None) -> Points:

@@ -7,13 +7,14 @@ from tracker.errors import HaartrackError
 
 MAX_SIDE = 16384  # also keeps byte offsets inside the kernels' 32 bits
 _MAX_SPAN_BYTES = 1 << 31
+_BYTE = np.dtype(np.uint8)
 
 
 def checked_frame(frame: Image) -> Image:
     """(height, width, 1, 3 or 4) uint8, at least 2×2, with adjacent channels. Usually not a copy."""
     if not isinstance(frame, np.ndarray):
         raise HaartrackError(f"a frame must be a NumPy array, not {type(frame).__name__}")
-    if frame.dtype != np.uint8:
+    if frame.dtype != _BYTE:
         raise HaartrackError(f"a frame must be uint8 (0 to 255), not {frame.dtype}")
     pixels = frame[:, :, None] if frame.ndim == 2 else frame
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or not pixels.size:

@@ -10,134 +10,114 @@ from numba import types
 from tracker.arrays import Array, Image, Points
 from tracker.errors import HaartrackError
 from tracker.fit.compiled import kernel, typed_kernel
-from tracker.fit.patch import FRAME_TYPE, sample_patch
+from tracker.fit.gradient_integral import MAX_PATCH_SIZE, MIN_PATCH_SIZE, read_corners
+from tracker.fit.patch import FRAME_TYPE, sample_spans
 from tracker.fit.vectors import LANES, lane_sum, larger, load, root, smaller, splat, store
+from tracker.model.markup import MAX_POINTS
 
-_ANGLES = np.arange(LANES) * 2 * np.pi / LANES
-DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
-# A gradient feeds the channels within 60° of it. This is that angle's cosine.
-SELECTIVITY = 0.5
 # Added to a point's total, for each box, so that noise in a flat region is not blown up.
 CONTRAST_FLOOR = 0.25
 # Brings the square roots to bytes. Few boxes hold the sixth of a point's total that saturates.
 BYTE_SCALE = 640.0
-MAX_PATCH_SIZE = 512
 
 
 @kernel
-def integrate_gradients(patch: Array) -> Array:
-    """(S−1, S−1, 8): entry (y, x) sums each channel over the patch's rows 1…y and columns 1…x."""
-    side = len(patch) - 1
-    integral = np.empty((side, side, LANES), np.float32)
-    gradients = np.empty((3, side), np.float32)
-    cosines, sines, zero = load(DIRECTIONS, 0), load(DIRECTIONS, LANES), splat(0)
-    for x in range(side):
-        store(integral, x * LANES, zero)
-    for y in range(1, side):
-        above, row, below = patch[y - 1, 1:], patch[y], patch[y + 1, 1:]
-        ahead = row[2:]
-        for x in range(side - 1):
-            dx, dy = ahead[x] - row[x], below[x] - above[x]
-            gradients[0, x], gradients[1, x] = dx, dy
-            gradients[2, x] = np.float32(SELECTIVITY) * np.sqrt(dx * dx + dy * dy)
-        running = zero
-        at = y * side * LANES
-        store(integral, at, zero)
-        for x in range(side - 1):
-            along = splat(gradients[0, x]) * cosines - splat(gradients[2, x]) + splat(gradients[1, x]) * sines
-            running = running + larger(along, zero)
-            at += LANES
-            store(integral, at, running + load(integral, at - side * LANES))
-    return integral
-
-
-@kernel
-def read_boxes(integral: Array, model_points: Points, object_width: float, edges: Array, out: Array) -> None:
-    """Fill `out` (N, boxes × 8) with √(a box's mean ÷ the total of the point's means), as bytes.
-
-    Corners are interpolated, so features change smoothly as a point moves by less than a pixel.
-    """
-    f32 = np.float32
-    side, lines = len(integral), len(edges)
-    boxes = (lines - 1) ** 2
-    centre, last = f32((side - 1) / 2), f32(side - 1.001)
-    cells, fractions = np.empty((2, lines), np.intp), np.empty((2, lines), np.float32)
-    corners, means = np.empty(lines * lines * LANES, np.float32), np.empty(boxes * LANES, np.float32)
-    per_length = np.empty(lines - 1, np.float32)
+def read_boxes(patch: Array, model_points: Points, object_width: float, edges: Array, out: Array) -> None:
+    """Fill `out` (N, boxes × 8) with √(a box's mean ÷ the total of the point's means), as bytes."""
+    corners, lines = read_corners(patch, model_points, object_width, edges), len(edges)
+    boxes, zero = (lines - 1) ** 2, splat(0)
+    means, per_length = np.empty(boxes * LANES, np.float32), np.empty(lines - 1, np.float32)
     for i in range(lines - 1):
         per_length[i] = 1 / (edges[i + 1] - edges[i])
-    zero, row = splat(0), side * LANES
     for n in range(len(model_points)):
-        for axis in range(2):
-            position = model_points[n, axis] * f32(object_width) + centre
-            for i in range(lines):
-                line = smaller(larger(position + edges[i], f32(0)), last)
-                cells[axis, i] = np.intp(line)
-                fractions[axis, i] = line - f32(cells[axis, i])
-        for j in range(lines):
-            down, row_start = splat(fractions[1, j]), cells[1, j] * row
-            for i in range(lines):
-                at, across = row_start + cells[0, i] * LANES, splat(fractions[0, i])
-                upper, lower = load(integral, at), load(integral, at + row)
-                upper = upper + (load(integral, at + LANES) - upper) * across
-                lower = lower + (load(integral, at + row + LANES) - lower) * across
-                store(corners, (j * lines + i) * LANES, upper + (lower - upper) * down)
         total = zero
         for j in range(lines - 1):
+            top = (n * lines + j) * lines * LANES
+            low = top + lines * LANES
+            left = load(corners, low) - load(corners, top)
             for i in range(lines - 1):
-                top = (j * lines + i) * LANES
-                low = top + lines * LANES
-                box = (load(corners, low + LANES) - load(corners, low)) - (
-                    load(corners, top + LANES) - load(corners, top)
-                )
-                mean = larger(box * splat(per_length[i] * per_length[j]), zero)
+                right = load(corners, low + (i + 1) * LANES) - load(corners, top + (i + 1) * LANES)
+                mean = larger((right - left) * splat(per_length[i] * per_length[j]), zero)
                 store(means, (j * (lines - 1) + i) * LANES, mean)
-                total = total + mean
+                total, left = total + mean, right
         scale = splat(BYTE_SCALE**2 / (lane_sum(total) + CONTRAST_FLOOR * boxes))
-        for box_index in range(boxes):
-            value = root(load(means, box_index * LANES) * scale) + splat(0.5)
-            store(out, (n * boxes + box_index) * LANES, smaller(value, splat(255)))
+        for box in range(boxes):
+            value = root(load(means, box * LANES) * scale) + splat(0.5)
+            store(out, (n * boxes + box) * LANES, smaller(value, splat(255)))
 
 
-_FLOATS, _TABLE = types.float32[::1], types.float32[:, ::1]
+@kernel
+def _covered_spans(model_points: Points, size: int, object_width: float, edges: Array) -> Array:
+    """The part of each patch row that the boxes need. A face leaves a fifth of the patch unread."""
+    spans = np.zeros((size, 2), np.int32)
+    spans[:, 0] = size
+    # A box reaches into the pixel at its edge, whose gradient needs the next one.
+    before, after = size / 2 + edges[0] - 1, size / 2 + edges[-1] + 2
+    for n in range(len(model_points)):
+        x, y = model_points[n, 0] * object_width, model_points[n, 1] * object_width
+        left, right = _within(x + before, size), _within(x + after, size)
+        for row in range(np.uintp(_within(y + before, size)), np.uintp(_within(y + after, size))):
+            spans[row, 0], spans[row, 1] = min(spans[row, 0], left), max(spans[row, 1], right)
+    return spans
+
+
+@kernel
+def _within(position: float, size: int) -> int:
+    return int(smaller(larger(position, 0.0), float(size)))
+
+
+_FLOATS, _TABLE, _BYTES = types.float32[::1], types.float32[:, ::1], types.uint8[:, ::1]
 
 
 @typed_kernel(
-    types.void(FRAME_TYPE, _FLOATS, _TABLE, types.intp, types.float64, _FLOATS, types.uint8[:, ::1])
+    types.void(FRAME_TYPE, _FLOATS, _TABLE, _BYTES, types.intp, types.float64, _FLOATS, types.intp[::1])
 )
 def _extract(
-    frame: Image, similarity: Array, points: Points, size: int, width: float, edges: Array, out: Array
+    frame: Image,
+    similarity: Array,
+    points: Points,
+    out: Array,
+    size: int,
+    width: float,
+    edges: Array,
+    anchors: Array,
 ) -> None:
-    read_boxes(
-        integrate_gradients(sample_patch(frame, similarity, size, size, width)), points, width, edges, out
-    )
+    places = np.empty((len(out), 2), np.float32)
+    for row in range(len(out)):
+        point = anchors[row] if len(anchors) else row
+        places[row, 0], places[row, 1] = points[point, 0], points[point, 1]
+    spans = _covered_spans(places, size, width, edges)
+    read_boxes(sample_spans(frame, similarity, spans, size, width), places, width, edges, out)
 
 
 @dataclass(frozen=True)
 class GradientBoxes:
-    """A grid of boxes around each point. All lengths are patch pixels."""
+    """A grid of boxes around each anchor. All lengths are patch pixels."""
 
     patch_size: int
     object_width: float
     edges: tuple[float, ...]  # the grid's lines, from the point, along both axes
+    anchors: tuple[int, ...] = ()
 
     kind: ClassVar[str] = "gradient-boxes"
     dtype: ClassVar[type] = np.uint8
     needs_colour: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        sized = isinstance(self.patch_size, int) and 4 <= self.patch_size <= MAX_PATCH_SIZE
-        rising = 2 <= len(self.edges) <= 16 and (np.diff(self._edges) > 0).all()
-        if not (sized and rising and 1 <= self.object_width <= MAX_PATCH_SIZE):
+        sized = isinstance(self.patch_size, int) and MIN_PATCH_SIZE <= self.patch_size <= MAX_PATCH_SIZE
+        rising = 2 <= len(self.edges) <= 16 and (np.diff(np.array(self.edges, np.float32)) > 0).all()
+        indices = len(self.anchors) <= MAX_POINTS and all(type(n) is int and n >= 0 for n in self.anchors)
+        if not (sized and rising and indices and 1 <= self.object_width <= MAX_PATCH_SIZE):
             raise HaartrackError(f"impossible feature geometry: {self}")
 
     @cached_property
-    def _edges(self) -> Array:
-        return np.array(self.edges, np.float32)
+    def _geometry(self) -> tuple[int, float, Array, Array]:
+        edges, anchors = np.array(self.edges, np.float32), np.array(self.anchors, np.intp)
+        return self.patch_size, float(self.object_width), edges, anchors
 
     @property
     def count(self) -> int:
         return (len(self.edges) - 1) ** 2 * LANES
 
     def extract(self, frame: Image, similarity: Array, model_points: Points, out: Array) -> None:
-        _extract(frame, similarity, model_points, self.patch_size, float(self.object_width), self._edges, out)
+        _extract(frame, similarity, model_points, out, *self._geometry)

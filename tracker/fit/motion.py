@@ -46,8 +46,8 @@ def carry_on(before: Points, after: Points, share: float, noise: float, out: Poi
 
 
 @kernel
-def smooth_points(smoothed: Points, fitted: Points) -> Points:
-    """Move `smoothed` toward `fitted`, in place, and return a copy.
+def smooth_points(smoothed: Points, fitted: Points) -> None:
+    """Move `smoothed` toward `fitted`, in place.
 
     The step is split into a similarity and each point's remainder, and each part passes by its own
     size. So a turning head doesn't unleash the points' noise, and a still head doesn't hold back a blink.
@@ -62,4 +62,3 @@ def smooth_points(smoothed: Points, fitted: Points) -> Points:
         gain = LOCAL_GAIN + (1 - LOCAL_GAIN) * moved / (moved + LOCAL_NOISE**2 * radius_squared)
         point += rigid_gain * rigid + gain * local
         smoothed[n, 0], smoothed[n, 1] = point.real, point.imag
-    return smoothed.copy()

@@ -6,6 +6,7 @@ from time import perf_counter
 import numpy as np
 
 from tracker.arrays import Array, Image, Points
+from tracker.fit.features import blank_features
 from tracker.fit.place import Place
 from tracker.fit.similarity import move_points, place_shape
 from tracker.model.graph import Binding
@@ -22,7 +23,7 @@ class Step:
         self.similarity = np.empty(4, np.float32)
         self.parameters = np.empty(shape_model.mode_count, np.float32)
         self.model_points = np.empty((count, 2), np.float32)
-        self.features: Array = np.empty((count, stage.features.count), stage.features.dtype)
+        self.features = blank_features(stage.features, count)
         self.embedding = np.empty(len(stage.readout), np.float32)
         self.offsets = np.empty((count, 2), np.float32)
         self.logits = np.empty(1 + count, np.float32)
@@ -54,21 +55,22 @@ class Step:
         began = perf_counter()
         place_shape(start, *self._placement)
         self.stage.features.extract(frame, self.similarity, self.model_points, self.features)
-        self.feature_seconds += perf_counter() - began
-        return self.regress(readout)
+        read = perf_counter()
+        points = self.regress(readout)
+        self.feature_seconds += read - began
+        self.regress_seconds += perf_counter() - read
+        return points
 
     def regress(self, readout: Array | None = None) -> Points:
         """The second half of `run`, on the features as they stand."""
-        began = perf_counter()
         if readout is None:
             readout = self.stage.readout
         if readout is not self._readout:
             self._regressor.bind_input("readout", readout)
             self._readout = readout
         self._regressor.run()
-        points = np.empty_like(self.model_points)
+        points = self.model_points.copy()  # quicker than np.empty
         self.length, x, y, width = move_points(self.model_points, self.offsets, self.similarity, points)
         self.place = Place(x, y, width)
         self.logit = self.logits.item(0)
-        self.regress_seconds += perf_counter() - began
         return points

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from tracker.arrays import Array
@@ -14,8 +14,9 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()  # in case the host program imported it first
 
-# The one operator that we take from outside the standard. It does the work of three standard ones.
-BYTE_PRODUCT, ONNXRUNTIME_DOMAIN = "MatMulIntegerToFloat", "com.microsoft"
+# The operators that we take from outside the standard: layers from bytes to bytes, and to floats. Each
+# does the work of several standard ones, and a node's overhead is about that of its sums.
+BYTE_LAYER, BYTE_TO_FLOAT_LAYER, ONNXRUNTIME_DOMAIN = "QGemm", "MatMulIntegerToFloat", "com.microsoft"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Graph:
         # A call takes microseconds, less than waking a second thread would.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.enable_cpu_mem_arena = False  # its bookkeeping is slower than malloc
         options.log_severity_level = 4  # failures surface as exceptions
         return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
 
@@ -46,8 +48,8 @@ class Graph:
         attributes = [attribute for node in model.graph.node for attribute in node.attribute]
         if model.functions or any(attribute.HasField("g") or attribute.graphs for attribute in attributes):
             raise HaartrackError("a graph holds loops, branches or functions")
-        standard = ("", "ai.onnx", "ai.onnx.ml")
-        if any(node.domain not in standard and node.op_type != BYTE_PRODUCT for node in model.graph.node):
+        foreign = {n.op_type for n in model.graph.node if n.domain not in ("", "ai.onnx", "ai.onnx.ml")}
+        if foreign - {BYTE_LAYER, BYTE_TO_FLOAT_LAYER}:
             raise HaartrackError("a graph uses operators from outside the ONNX standard")
         tensors = [*model.graph.initializer, *(t for item in attributes for t in (item.t, *item.tensors))]
         sparse = model.graph.sparse_initializer or any(item.HasField("sparse_tensor") for item in attributes)
@@ -59,8 +61,8 @@ class Binding:
     """A graph tied to fixed input and output arrays, so that a call allocates and copies nothing."""
 
     def __init__(self, graph: Graph, inputs: dict[str, Array], outputs: dict[str, Array]):
-        self._session = graph.session
-        self._binding = self._session.io_binding()
+        self._binding = graph.session.io_binding()
+        self.run = partial(graph.session.run_with_iobinding, self._binding)
         self._arrays = dict(outputs)  # onnxruntime keeps only their addresses
         for name, array in outputs.items():
             self._binding.bind_ortvalue_output(name, onnxruntime.OrtValue.ortvalue_from_numpy(array))
@@ -70,6 +72,3 @@ class Binding:
     def bind_input(self, name: str, array: Array) -> None:
         self._arrays[name] = array
         self._binding.bind_ortvalue_input(name, onnxruntime.OrtValue.ortvalue_from_numpy(array))
-
-    def run(self) -> None:
-        self._session.run_with_iobinding(self._binding)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tracker.arrays import Array, Points
 from tracker.errors import HaartrackError
-from tracker.fit.features import Features
+from tracker.fit.features import Features, blank_features
 from tracker.model.graph import Graph
 from tracker.model.markup import FACE_68, Markup
 from tracker.model.shape_model import ShapeModel
@@ -22,9 +22,9 @@ GENERIC = "generic"
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """One objective function, for N points with F features each and K shape parameters.
+    """One objective function, for N points, A anchors with F features each, and K shape parameters.
 
-    Its graph takes `features` (N, F), `shape` (1, K) and `readout` (E, 2N). It gives `embedding`
+    Its graph takes `features` (A, F), `shape` (1, K) and `readout` (E, 2N). It gives `embedding`
     (1, E), `offsets` (1, 2N) = embedding × readout, and `logits` (1, 1 + N): the log odds of a good
     fit, then of each point being visible. Groups and persons differ only in their readout.
     """
@@ -39,11 +39,11 @@ class Stage:
 class Appearance:
     """Projects the last stage's features onto directions in which people differ and light doesn't."""
 
-    mean: Array  # (N·F,)
-    projection: Array  # (N·F, D)
+    mean: Array  # (A·F,)
+    projection: Array  # (A·F, D)
 
     def describe(self, features: Array) -> Array:
-        """(..., N, F) to unit vectors (..., D)."""
+        """(..., A, F) to unit vectors (..., D)."""
         projected = (features.reshape(*features.shape[:-2], -1) - self.mean) @ self.projection
         return projected / (np.linalg.norm(projected, axis=-1, keepdims=True) + np.float32(1e-9))
 
@@ -60,6 +60,12 @@ class Model:
     classifier: Graph | None = None
     # Log odds of a good fit above which a search has found the object. Backgrounds reach well over 0.
     found_logit: float = 2.0
+    # A slower narrow stage. On stills and hard frames, the fit is the mean of its and the last stage's.
+    review_stage: Stage | None = None
+
+    @property
+    def all_stages(self) -> tuple[Stage, ...]:
+        return (*self.stages, self.review_stage) if self.review_stage else self.stages
 
     @property
     def group_names(self) -> tuple[str, ...]:
@@ -72,7 +78,7 @@ class Model:
 
     @property
     def needs_colour(self) -> bool:
-        return any(stage.features.needs_colour for stage in self.stages)
+        return any(stage.features.needs_colour for stage in self.all_stages)
 
     def confidence(self, logit: float) -> float:
         """Of a settled fit. The stages' own odds are calibrated on single steps, and a fit that has
@@ -82,7 +88,7 @@ class Model:
     @cached_property
     def digest(self) -> str:
         """Changes with anything that was learned."""
-        graphs = [stage.graph for stage in self.stages] + ([self.classifier] if self.classifier else [])
+        graphs = [stage.graph for stage in self.all_stages] + ([self.classifier] if self.classifier else [])
         arrays = b"".join(array.tobytes() for array in self._arrays())
         return hashlib.sha256(b"".join(graph.onnx for graph in graphs) + arrays).hexdigest()
 
@@ -97,9 +103,10 @@ class Model:
         _require(
             all(a.dtype == np.float32 and np.isfinite(a).all() for a in self._arrays()), "a number is invalid"
         )
-        for stage in self.stages:
+        for stage in self.all_stages:
             _require(0 < stage.learning_radius < 10, "a learning radius is out of range")
-            features: Array = np.zeros((points, stage.features.count), stage.features.dtype)
+            _require(max(stage.features.anchors, default=0) < points, "an anchor is none of its points")
+            features = blank_features(stage.features, points)
             outputs = stage.graph.run(
                 features=features, shape=np.zeros((1, modes), np.float32), readout=stage.readout
             )
@@ -121,7 +128,7 @@ class Model:
             bool(self.groups) == bool(self.classifier and self.appearance), "its groups and classifier differ"
         )
         if self.appearance:
-            inputs = (points * last.features.count,)
+            inputs = (blank_features(last.features, points).size,)
             sized = self.appearance.mean.shape == self.appearance.projection.shape[:-1] == inputs
             _require(sized, "its appearance model doesn't match its features")
             if self.classifier:
@@ -130,7 +137,7 @@ class Model:
 
     def _arrays(self) -> list[Array]:
         appearance = vars(self.appearance).values() if self.appearance else ()
-        readouts = [stage.readout for stage in self.stages]
+        readouts = [stage.readout for stage in self.all_stages]
         return [
             *vars(self.shape_model).values(),
             self.box_shape,

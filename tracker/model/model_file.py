@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tracker.arrays import Array
-from tracker.fit.features import features_from_json, features_to_json
+from tracker.fit.features import blank_features, features_from_json, features_to_json
 from tracker.model.bundle import read_bundle, write_bundle
 from tracker.model.graph import Graph
 from tracker.model.markup import Markup
@@ -29,14 +28,15 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
         "markup": asdict(model.markup),
         "stages": [
             {"features": features_to_json(stage.features), "learning_radius": stage.learning_radius}
-            for stage in model.stages
+            for stage in model.all_stages
         ],
+        "review_stage": model.review_stage is not None,  # whether the last of the stages is one
         "groups": list(model.groups),
         "found_logit": model.found_logit,
     }
     members: dict[str, Any] = {f"shape/{name}": array for name, array in vars(model.shape_model).items()}
     members["shape/box"] = model.box_shape
-    for index, stage in enumerate(model.stages):
+    for index, stage in enumerate(model.all_stages):
         members |= {f"stages/{index}.onnx": stage.graph.onnx, f"stages/{index}": stage.readout}
     members |= {f"groups/{index}": readout for index, readout in enumerate(model.groups.values())}
     if model.appearance:
@@ -72,6 +72,7 @@ def _read_model(path: Path, trusted: bool) -> Model:
             )
             for index, stage in enumerate(header["stages"])
         )
+        chain, review = (stages[:-1], stages[-1]) if stages and header.get("review_stage") else (stages, None)
         appearance = None
         if "appearance/mean" in members:
             appearance = Appearance(members["appearance/mean"], members["appearance/projection"])
@@ -79,11 +80,12 @@ def _read_model(path: Path, trusted: bool) -> Model:
             Markup.from_json(header["markup"]),
             ShapeModel(*(members[f"shape/{field.name}"] for field in fields(ShapeModel))),
             members["shape/box"],
-            stages,
+            chain,
             appearance,
             {str(name): members[f"groups/{index}"] for index, name in enumerate(header["groups"])},
             graphs.get("classifier.onnx"),
             float(header["found_logit"]),
+            review,
         )
         model.validate()
         if not trusted:
@@ -94,6 +96,6 @@ def _read_model(path: Path, trusted: bool) -> Model:
 def _try_features(model: Model) -> None:
     """Features that are chosen point by point refuse another number of points."""
     blank, similarity = np.zeros((2, 2, 3), np.uint8), np.ones(4, np.float32)
-    for features in (stage.features for stage in model.stages):
-        out: Array = np.empty((model.markup.point_count, features.count), features.dtype)
+    for features in (stage.features for stage in model.all_stages):
+        out = blank_features(features, model.markup.point_count)
         features.extract(blank, similarity, model.shape_model.mean, out)

@@ -34,7 +34,8 @@ class Adaptation:
             or step.logits[1:].min() < CLEARLY_VISIBLE
         ):
             return None
-        rng, points, features = self._rng, step.model_points, step.features.copy()
+        rng, features = self._rng, step.features.copy()
+        points = step.model_points[list(step.stage.features.anchors) or slice(None)]
         # Targets come from the unadapted function, so that the correction can't feed on itself.
         clean = (step.embedding @ base).reshape(-1, 2)
         self._examples += [(step.embedding.copy(), np.zeros_like(clean))] * COVERS

@@ -13,9 +13,11 @@ from tracker.model.model import Model
 from tracker.model.shape_model import to_image
 
 SMALLEST_WIDTH = 16.0  # pixels
-EDGE_MARGIN = 0.25  # widths from the frame's edge to a centre. Any nearer, and the fit squeezes itself in
+# From the frame's edge to a centre, in the fit's widths, which run large there. Any nearer, it goes wrong.
+EDGE_MARGIN = 0.22
 TRIAL_COST = 3000  # fitting a hit takes about as long as scanning this many windows
 SAME_HIT = 0.2  # box sides between hits that would lead to the same fit
+MAX_SECOND_LOOKS, SAME_WIDTH = 4, 0.03  # a new fit is redone until its width changes by less than this share
 
 
 def holds_object(step: Step, frame: Image, logit: float) -> bool:
@@ -73,7 +75,12 @@ class Finder:
         points, step = self._fitter.try_converge(frame, start, self._readout), self._fitter.last
         if points is None or step.logit < self._found_logit:
             return None
-        points = step.run(frame, points, self._readout)
+        # A box that is far too large leaves a confident fit with its chin on the collar, still shrinking.
+        for _ in range(MAX_SECOND_LOOKS):
+            width = step.place.width
+            points = self._fitter.converge(frame, points, self._readout, first_stage=-2)
+            if abs(step.place.width / width - 1) < SAME_WIDTH:
+                break
         return points if holds_object(step, frame, self._found_logit) else None
 
 

@@ -34,8 +34,8 @@ class Identities:
         track.age += 1
         if not due or self._appearance is None:
             return
-        description = self._appearance.describe(track.features)
-        track.descriptions = description if track.descriptions is None else track.descriptions + description
+        track.descriptions = track.descriptions + self._appearance.describe(track.features)
+        track.description = track.descriptions / (np.linalg.norm(track.descriptions) + np.float32(1e-9))
         choice = self._selector.choose(track.description, track.choice)
         if choice.readout is not track.choice.readout:
             track.choice, track.readout, track.adaptation = choice, choice.readout, None
@@ -60,7 +60,8 @@ class Identities:
         margins = [self.likeness_margin(found, track) for track in missing]
         if margins and max(margins) >= 0:
             known = missing.pop(margins.index(max(margins)))
-            found.id, found.age, found.descriptions = known.id, known.age, known.descriptions
+            found.id, found.age = known.id, known.age
+            found.descriptions, found.description = known.descriptions, known.description
             found.choice, found.readout, found.adaptation = known.choice, known.readout, known.adaptation
             found.margin = max(found.margin, known.margin)
             if known.missing_s < JUST_LOST_S:  # it outran the fit, so start further on next time

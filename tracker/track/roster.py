@@ -31,10 +31,8 @@ class Roster:
         step, tracks, doubtful, self.held = self._step, self.held, [], []
         for track in tracks:
             points = self._fitter.follow(frame, track.expected, track.readout)
-            sure = step.logit > DOUBTFUL_LOGIT and self._holds(track, frame)
-            if sure and self._identities.unchanged(track, step):
-                self._keep(track, points)
-            else:
+            sure = step.logit > DOUBTFUL_LOGIT and self._identities.unchanged(track, step)
+            if not (sure and self._keep(track, points, frame)):
                 doubtful.append(track)
         return doubtful
 
@@ -43,9 +41,9 @@ class Roster:
         strangers = []
         for track in tracks:
             points = self._fitter.converge(frame, track.expected, track.readout, first_stage=0 if cut else -2)
-            if self._holds(track, frame) and self._identities.alike(track, self._step, cut):
-                self._keep(track, points)
-            elif holds_object(self._step, frame, self._found_logit):
+            if self._identities.alike(track, self._step, cut) and self._keep(track, points, frame):
+                continue
+            if holds_object(self._step, frame, self._found_logit):
                 strangers.append(self.new_track(points))
             else:
                 self.missing.append(track)
@@ -97,20 +95,21 @@ class Roster:
                 places.append(track.place)
         self.held = largest_first(self.held)
 
-    def _holds(self, track: Track, frame: Image) -> bool:
+    def _keep(self, track: Track, points: Points, frame: Image) -> bool:
         """A face survives a hard moment, but not a stay on something that is only like one."""
-        trusted = track.trust_after(self._step.logit, self._found_logit) >= self._found_logit - track.margin
-        return trusted and holds_object(self._step, frame, KEPT_LOGIT)
-
-    def _keep(self, track: Track, points: Points) -> None:
-        track.trust = track.trust_after(self._step.logit, self._found_logit)
-        if track.trust >= self._found_logit + PROOF:
+        step, found_logit = self._step, self._found_logit
+        trust = track.trust_after(step.logit, found_logit)
+        if trust < found_logit - track.margin or not holds_object(step, frame, KEPT_LOGIT):
+            return False
+        track.trust = trust
+        if trust >= found_logit + PROOF:
             track.margin = TRUST_MARGIN
-        track.record(points, self._step)
+        track.record(points, step)
         self._identities.observe(track)
         self.held.append(track)
         if self._adapt:
             track.adaptation = track.adaptation or Adaptation()
-            readout = track.adaptation.learn(self._step, track.choice.readout)
+            readout = track.adaptation.learn(step, track.choice.readout)
             if readout is not None:
                 track.readout = readout
+        return True

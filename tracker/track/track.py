@@ -24,7 +24,8 @@ class Track:
         self.adaptation: Adaptation | None = None
         self.age = 0  # frames in which it was fitted
         self.missing_s = 0.0
-        self.descriptions: Array | None = None  # the sum of its appearances
+        self.descriptions: Array = np.zeros((), np.float32)  # the sum of its appearances
+        self.description: Array | None = None  # that sum as a unit vector
         self.smoothed = points.copy()
         self.usual_change = 0.0  # of its features between frames
         self.trust = step.logit  # the recent frames' log odds
@@ -35,10 +36,8 @@ class Track:
     def record(self, points: Points, step: Step) -> None:
         before, self.points = self.points, points
         self.expect(before)
-        self.place = step.place
-        self.logit = step.logit
-        self.logits = step.logits.copy()
-        self.features = step.features.copy()
+        self.place, self.logit = step.place, step.logit
+        self.logits, self.features = step.logits.copy(), step.features.copy()
 
     def expect(self, before: Points) -> None:
         """Set the next frame's start, from where the face was a frame ago."""
@@ -47,14 +46,6 @@ class Track:
     def trust_after(self, logit: float, found_logit: float) -> float:
         """With a frame's log odds taken in. They are capped, so that a good past soon runs out."""
         return TRUST_MEMORY * self.trust + (1 - TRUST_MEMORY) * min(logit, found_logit + TRUST_MARGIN)
-
-    @property
-    def description(self) -> Array | None:
-        return (
-            None
-            if self.descriptions is None
-            else self.descriptions / (np.linalg.norm(self.descriptions) + 1e-9)
-        )
 
 
 def largest_first(tracks: list[Track]) -> list[Track]:

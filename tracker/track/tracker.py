@@ -139,8 +139,8 @@ class Tracker:
     def _seconds(self) -> dict[str, float]:
         return {
             "locate": self._finder.seconds,
-            "features": sum(step.feature_seconds for step in self._fitter.steps),
-            "regress": sum(step.regress_seconds for step in self._fitter.steps),
+            "features": sum(step.feature_seconds for step in self._fitter.all_steps),
+            "regress": sum(step.regress_seconds for step in self._fitter.all_steps),
         }
 
     def _begin(self, frame: Image) -> None:
@@ -188,7 +188,9 @@ class Tracker:
                 yield shifted(tile, phase), window_count(tile)
 
     def _face(self, track: Track, frame: Image, smooth: bool) -> Face:
-        points = smooth_points(track.smoothed, track.points) if smooth else track.points.copy()
+        if smooth:
+            smooth_points(track.smoothed, track.points)
+        points = (track.smoothed if smooth else track.points).copy()
         group, person, _ = track.choice
         confidence = self.model.confidence(track.logit)
         return Face(track.id, points, confidence, group, person, self.model, track.logits, frame.shape)
