@@ -19,7 +19,7 @@ from calibration.dataset import evenly
 from tracker.source.images import read_image
 from tracker.stream import FACES_IN_A_FILE
 
-TURN_FRAMES, ROUNDS = 70, 2  # 70 frames of 1080p take 435 MB
+TURN_FRAMES, ROUNDS = 70, 6  # 70 frames of 1080p take 435 MB
 REGIMES = {"frames in memory": True, "a frame decoded between calls": False}
 
 
@@ -36,7 +36,10 @@ def _contenders(setup: Setup, *peers: str, **options: Any) -> Iterator[dict[str,
 
 @cache
 def _median_times(setup: Setup) -> dict[tuple[str, Clip], np.ndarray]:
-    """Each contender's median µs over the calls that gave a face, for each regime and clip."""
+    """Each contender's median µs over the calls that gave a face, for each regime and clip.
+
+    Each has its best turn: other work on the machine slows dlib most, which would flatter us.
+    """
     by_height = {clip.height: clip for clip in setup.clips("talking") if 240 <= clip.height <= 1080}
     clips = evenly([by_height[height] for height in sorted(by_height)], 2 if setup.quick else 5)
     medians = {}
@@ -45,10 +48,10 @@ def _median_times(setup: Setup) -> dict[tuple[str, Clip], np.ndarray]:
             for clip in clips:
                 turns = [
                     [run(time_clip, clip.path, TURN_FRAMES, preload) for run in runs.values()]
-                    for _ in range(ROUNDS)
+                    for _ in range(1 if setup.quick else ROUNDS)
                 ]
-                timings = (np.concatenate(own) for own in zip(*turns, strict=True))
-                medians[regime, clip] = np.array([1e6 * np.median(t[t[:, 1] > 0, 0]) for t in timings])
+                by_turn = [[1e6 * np.median(t[t[:, 1] > 0, 0]) for t in turn] for turn in turns]
+                medians[regime, clip] = np.min(by_turn, axis=0)
     return medians
 
 

@@ -9,7 +9,7 @@ from calibration.metrics import point_to_point_error
 from tracker import load_model, track_source
 
 
-@pytest.mark.parametrize(("part", "limit"), [("common", 0.034), ("challenging", 0.06)])
+@pytest.mark.parametrize(("part", "limit"), [("common", 0.0335), ("challenging", 0.058)])
 def test_300w_error(real_data, part, limit):
     model = load_model()
     fits = fit_samples(model, read_labels(real_data / "stills" / "300w" / f"test_{part}"))
