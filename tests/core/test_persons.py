@@ -39,17 +39,18 @@ def test_a_saved_profile_fits_its_person_better(profile, tmp_path):
     assert error(own.landmarks, truth) < 0.6 * error(generic.landmarks, truth)
 
 
-def test_a_still_gets_the_whole_correction_that_a_video_gets(profile):
+def test_the_review_stage_does_not_halve_a_profile(profile):
     frame, _ = scene((300, 170, 130))
 
-    def shifts(landmarks):
-        return (landmarks(Tracker(group="generic", persons=[profile])) - landmarks(Tracker(group="generic")))[
-            :, 1
-        ]
+    def shift(model):
+        (own,), (generic,) = (
+            Tracker(model=model, group=name, box=(225, 75, 150, 150)).fit(frame)
+            for name in ("own", "generic")
+        )
+        return (own.landmarks - generic.landmarks)[:, 1].mean()
 
-    still = shifts(lambda tracker: tracker.fit(frame)[0].landmarks)
-    video = shifts(lambda tracker: [tracker.update(frame, n / 30) for n in range(20)][-1][0].landmarks)
-    assert still.mean() == pytest.approx(video.mean(), rel=0.15)
+    model = replace(load_model(), groups={"own": load_model().stages[-1].readout + profile.correction})
+    assert shift(model) == pytest.approx(shift(replace(model, review_stage=None)), rel=0.25)
 
 
 def test_strangers_are_fitted_as_without_it(profile, real_data):

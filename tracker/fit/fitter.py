@@ -24,7 +24,7 @@ class Fitter:
     def __init__(self, model: Model):
         self.steps = [Step(stage, model.shape_model) for stage in model.stages]
         self.last = self.steps[-1]
-        self._review = model.review_stage and Step(model.review_stage, model.shape_model)
+        self._review = Step(model.review_stage, model.shape_model) if model.review_stage else None
         self.all_steps = [*self.steps, self._review] if self._review else self.steps
         self._least_reviewed, self._most_reviewed = (model.found_logit + odds for odds in REVIEWED_LOGITS)
 
