@@ -11,6 +11,7 @@ from calibration.objectives import LearnedObjective
 from tracker import Model
 from tracker.arrays import Array
 from tracker.fit.feature_bank import FeatureBank
+from tracker.fit.features import anchor_points
 from tracker.fit.vectors import LANES
 
 _SWAPS = 6
@@ -39,7 +40,7 @@ def feature_use(model: Model, cases: Sequence[Case]) -> FeatureUse:
         stranger.values(other.start)
         step = objective.step
         offsets, features = step.offsets.copy(), step.features.copy()
-        for lane, (row, point) in product(range(LANES), enumerate(bank.anchors or range(len(offsets)))):
+        for lane, (row, point) in product(range(LANES), enumerate(anchor_points(bank, len(offsets)))):
             step.features[row, lane::LANES] = stranger.step.features[row, lane::LANES]
             step.regress()
             amounts[lane, point] += np.linalg.norm(step.offsets - offsets)

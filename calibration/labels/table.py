@@ -18,7 +18,7 @@ from calibration.labels.sample import (
     relative_name,
 )
 from tracker.errors import HaartrackError
-from tracker.sinks.tables import guarded
+from tracker.sinks.spreadsheet import guarded
 
 _HEADER_WITHIN = 50  # lines; titles and notes may come first
 _IMAGE_COLUMNS = ("image", "imagename", "imagepath", "file", "filename", "path", "name")

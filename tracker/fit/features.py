@@ -36,9 +36,14 @@ class Features(Protocol):
         """Fill `out` (A, count) from a (height, width, channels) frame."""
 
 
+def anchor_points(features: Features, point_count: int) -> list[int]:
+    """The point of each row of features."""
+    return list(features.anchors or range(point_count))
+
+
 def blank_features(features: Features, point_count: int) -> Array:
     """An array for `extract` to fill."""
-    return np.zeros((len(features.anchors) or point_count, features.count), features.dtype)
+    return np.zeros((len(anchor_points(features, point_count)), features.count), features.dtype)
 
 
 _KINDS: dict[str, Any] = {kind.kind: kind for kind in (GradientBoxes, FeatureBank)}

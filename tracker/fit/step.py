@@ -69,7 +69,7 @@ class Step:
             self._regressor.bind_input("readout", readout)
             self._readout = readout
         self._regressor.run()
-        points = self.model_points.copy()  # quicker than np.empty
+        points = self.model_points.copy()  # quicker than np.empty_like
         self.length, x, y, width = move_points(self.model_points, self.offsets, self.similarity, points)
         self.place = Place(x, y, width)
         self.logit = self.logits.item(0)

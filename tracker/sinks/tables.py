@@ -10,6 +10,7 @@ import orjson
 from tracker import Face, Model
 from tracker.sinks.base import Sink
 from tracker.sinks.fields import Fields
+from tracker.sinks.spreadsheet import guarded
 from tracker.stream import Result
 from tracker.track.meaning import Expression, Pose
 
@@ -17,11 +18,6 @@ from tracker.track.meaning import Expression, Pose
 def printable(text: str) -> str:
     """A file name's bytes that are not UTF-8 become question marks."""
     return text.encode(errors="replace").decode()
-
-
-def guarded(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 class TextTable(Sink):

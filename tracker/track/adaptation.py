@@ -4,6 +4,7 @@ import numpy as np
 
 from tracker.arrays import Array
 from tracker.fit.correction import Evidence
+from tracker.fit.features import anchor_points
 from tracker.fit.step import Step
 
 CONFIDENT = 0.95
@@ -35,7 +36,7 @@ class Adaptation:
         ):
             return None
         rng, features = self._rng, step.features.copy()
-        points = step.model_points[list(step.stage.features.anchors) or slice(None)]
+        points = step.model_points[anchor_points(step.stage.features, len(step.model_points))]
         # Targets come from the unadapted function, so that the correction can't feed on itself.
         clean = (step.embedding @ base).reshape(-1, 2)
         self._examples += [(step.embedding.copy(), np.zeros_like(clean))] * COVERS

@@ -12,7 +12,7 @@ from tracker.track.track import Track
 # A face is described on its first frames, so that its group firms up, and then now and again.
 FIRST_LOOKS, LOOK_PERIOD = 5, 30
 CLEAR_LOOK = 2.2  # the log odds that a later look needs
-# Cosines between appearances. On the tuning clips, 99% of strangers are under 0.25 and none is over 0.45.
+# Cosines between appearances. On the tuning clips, 99% of strangers in the same place are under 0.3.
 SAME_ACROSS_CUT, SAME_IN_PLACE, SAME_ANYWHERE, SAME_WHEN_COVERED = 0.6, 0.3, 0.5, 0.12
 JUST_LOST_S = 0.05
 NEARBY = 1.5  # face widths
