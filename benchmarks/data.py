@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibration.dataset import Item, evenly, split_validation
-from calibration.labels import Sample, read_labels
+from calibration.data.dataset import Item, evenly, split_validation
+from calibration.data.labels import Sample, read_labels
 from tracker import Face, Model, Tracker, load_model
 from tracker.source import open_source
 

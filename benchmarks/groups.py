@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.results import Result, Row, Table, markdown, write_section
+from calibration.data.labels import Sample, read_labels
+from calibration.data.markups import BIOID_20, MUCT_76
 from calibration.evaluation.specialists import CLASSIFIED, OWN, STRANGER, Comparison, compare
-from calibration.groups import add_groups
-from calibration.joint_learner import JointLearner, joint_recipe
-from calibration.labels import Sample, read_labels
-from calibration.markups import BIOID_20, MUCT_76
-from calibration.recipe import Recipe
+from calibration.learners.joint.learner import JointLearner, joint_recipe
+from calibration.learners.recipe import Recipe
+from calibration.specialise.groups import add_groups
 from calibration.train import train_model
 from tracker import Model, load_model
 from tracker.model.markup import Markup

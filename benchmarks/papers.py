@@ -17,15 +17,15 @@ from benchmarks.processes import ROOT
 from benchmarks.results import Plot, Result, Row, Table, markdown, write_section
 from benchmarks.suites.stills import me17
 from calibration import practice
-from calibration.dataset import evenly, split_validation
+from calibration.data.dataset import evenly, split_validation
+from calibration.data.labels import Sample, read_labels
+from calibration.data.markups import HAND_56, IBUG_68, MUCT_76
 from calibration.evaluation import studies
 from calibration.evaluation.fits import errors_of, fit_samples
-from calibration.joint_learner import joint_recipe
-from calibration.labels import Sample, read_labels
-from calibration.markups import HAND_56, IBUG_68, MUCT_76
-from calibration.metrics import point_to_point_error
+from calibration.evaluation.metrics import point_to_point_error
+from calibration.learners.joint.learner import joint_recipe
+from calibration.learners.recipe import Recipe
 from calibration.model_tree import tree_recipe
-from calibration.recipe import Recipe
 from calibration.train import train_model
 from tracker import HaartrackError, Model, Tracker
 from tracker.locate.viola_jones import box_around

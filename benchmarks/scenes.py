@@ -11,8 +11,9 @@ import numpy as np
 
 from benchmarks.data import cached_file
 from benchmarks.scoring import eye_distance
-from calibration import warp
-from calibration.labels import Sample
+from calibration.data.labels import Sample
+from calibration.data.mesh import triangulate
+from calibration.examples import warp
 from tracker.source.images import read_image
 
 RATE = 30
@@ -53,7 +54,7 @@ class Cutout:
         image = cv2.resize(read_image(sample.image_path), None, fx=scale, fy=scale, interpolation=filtering)
         self.points = (sample.points + 0.5) * scale - 0.5
         self.shape = (self.points - self.points.mean(axis=0)) / oversampling
-        self.triangles = warp.triangulate(self.points)
+        self.triangles = triangulate(self.points)
         extent = np.ptp(self.points, axis=0).max()
         alpha = np.zeros(image.shape[:2], np.uint8)
         middle = (self.points.min(axis=0) + self.points.max(axis=0)) / 2 - (0, 0.1 * extent)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from calibration.learners.projection import projecting_readout
 from calibration.objectives import LearnedObjective, Objective, parameters_of, shape_of
-from calibration.projection import projecting_readout
 from tracker.arrays import Array, Points
 from tracker.model.shape_model import ShapeModel, to_image
 

@@ -9,9 +9,9 @@ from scipy.ndimage import map_coordinates
 
 from tracker.arrays import Array, Image, Points
 from tracker.errors import HaartrackError
-from tracker.fit.feature_bank import FeatureBank
-from tracker.fit.frames import checked_frame
+from tracker.features.feature_bank import FeatureBank
 from tracker.fit.step import Step
+from tracker.kernels.frames import checked_frame
 from tracker.model.model import Model
 from tracker.model.shape_model import ShapeModel, to_image, to_model
 

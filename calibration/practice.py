@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from calibration.labels import Sample, write_labels
+from calibration.data.labels import Sample, write_labels
 from tracker.arrays import Array, Image, Points
 from tracker.model.markup import Contour, Markup
 from tracker.sinks.pictures import jpeg

@@ -1,7 +1,7 @@
 """From labelled images to a finished model."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import wait
 from pathlib import Path
 
@@ -11,12 +11,13 @@ from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
-from calibration.augment import Augmenter
-from calibration.dataset import Crop, load_crops, split_validation
-from calibration.examples import ExampleSource
-from calibration.labels import Sample
-from calibration.recipe import Recipe, StageRecipe
-from calibration.shapes import learn_shape_model
+from calibration.data.dataset import Crop, split_crops
+from calibration.data.labels import Sample
+from calibration.data.shapes import learn_shape_model
+from calibration.examples.augment import Augmenter
+from calibration.examples.source import ExampleSource
+from calibration.learners.recipe import Recipe, StageRecipe
+from calibration.progress import Report, no_report
 from tracker.arrays import Points
 from tracker.errors import HaartrackError
 from tracker.locate.viola_jones import box_around, box_similarity
@@ -25,12 +26,6 @@ from tracker.model.model import Model, Stage
 from tracker.model.shape_model import ShapeModel, to_image, to_model
 
 MIN_IMAGES = 4
-# Told the name of a part of the work, and the share of it that is done.
-Report = Callable[[str, float], None]
-
-
-def no_report(part: str, share: float) -> None:
-    pass
 
 
 def train_model(
@@ -47,12 +42,6 @@ def train_model(
     stages = _learn_stages(recipes, augmenters, seed, report)
     chain, review = stages[: len(recipe.stages)], stages[-1] if recipe.review_stage else None
     return Model(markup, shape_model, _box_shape(training, shape_model, markup), chain, review_stage=review)
-
-
-def split_crops(samples: Sequence[Sample], markup: Markup, colour: bool) -> tuple[list[Crop], list[Crop]]:
-    training, validation = split_validation(samples)
-    crops = load_crops(training + validation, markup, colour)
-    return crops[: len(training)], crops[len(training) :]
 
 
 def _box_shape(crops: Sequence[Crop], shape_model: ShapeModel, markup: Markup) -> Points:

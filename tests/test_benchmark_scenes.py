@@ -9,7 +9,7 @@ import pytest
 from benchmarks import data, scenes, scoring
 from benchmarks.__main__ import SUITES
 from benchmarks.processes import ROOT
-from calibration.labels import Sample
+from calibration.data.labels import Sample
 
 MARKED = [19, 30, 57]  # a brow, the nose's tip and the lower lip: each deformation moves one of them
 

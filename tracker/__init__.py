@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, Any
 from tracker.errors import HaartrackError
 
 if TYPE_CHECKING:
+    from tracker.face.face import Face
+    from tracker.footage.stream import track_source
     from tracker.model.model import Model
     from tracker.model.model_file import load_model
     from tracker.sinks.drawing import draw
-    from tracker.stream import track_source
-    from tracker.track.face import Face
     from tracker.track.tracker import Tracker
 
 __all__ = ["Face", "HaartrackError", "Model", "Tracker", "draw", "load_model", "track_source"]
 
 # Imported on first use, so that `haartrack --help` doesn't wait for OpenCV, numba and onnxruntime.
 _MODULES = {
-    "Face": "tracker.track.face",
+    "Face": "tracker.face.face",
     "Model": "tracker.model.model",
     "Tracker": "tracker.track.tracker",
     "draw": "tracker.sinks.drawing",
     "load_model": "tracker.model.model_file",
-    "track_source": "tracker.stream",
+    "track_source": "tracker.footage.stream",
 }
 
 

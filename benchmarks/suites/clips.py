@@ -12,7 +12,7 @@ from benchmarks import scoring
 from benchmarks.data import Setup, pictures, read_clip, shapes_of, track_clip
 from benchmarks.processes import peer_landmarks
 from benchmarks.results import Result, Row, Table
-from tracker.stream import FACES_IN_A_FILE
+from tracker.footage.stream import FACES_IN_A_FILE
 
 SHOT_FRAMES, SHOT_SIDE = 30, 360
 SMOOTHING_FRAMES = 150  # of each clip: a few sentences and blinks

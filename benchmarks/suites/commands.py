@@ -17,7 +17,7 @@ from benchmarks.processes import Usage, measure, one_core, peer_python
 from benchmarks.results import Result, Row
 from benchmarks.suites.exact import face_scenes
 from benchmarks.suites.speed import news_clips
-from tracker.stream import FACES_IN_A_FILE
+from tracker.footage.stream import FACES_IN_A_FILE
 
 DECODE_ONLY = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 MEDIAPIPE_SCRIPT = "import sys; from benchmarks.contenders import mediapipe_script as m; m(*sys.argv[1:])"

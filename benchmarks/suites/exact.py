@@ -12,9 +12,9 @@ from benchmarks.processes import peer_landmarks
 from benchmarks.results import Plot, Result, Row, Table
 from benchmarks.scenes import Scene
 from benchmarks.suites.clips import reference
-from calibration.dataset import evenly
+from calibration.data.dataset import evenly
 from tracker import Face
-from tracker.stream import FACES_IN_A_FILE
+from tracker.footage.stream import FACES_IN_A_FILE
 
 FACES = 16  # photos in each condition
 CROWD_HEIGHTS = ("360", "720") * 4

@@ -15,9 +15,9 @@ from benchmarks.data import Clip, Setup, pictures, read_clip
 from benchmarks.processes import contender, one_core
 from benchmarks.results import Plot, Result, Row, Table
 from benchmarks.suites.stills import TRACKING, UNSEEN_CORNERS, unseen_errors
-from calibration.dataset import evenly
+from calibration.data.dataset import evenly
+from tracker.footage.stream import FACES_IN_A_FILE
 from tracker.source.images import read_image
-from tracker.stream import FACES_IN_A_FILE
 
 TURN_FRAMES, ROUNDS = 70, 6  # 70 frames of 1080p take 435 MB
 REGIMES = {"frames in memory": True, "a frame decoded between calls": False}

@@ -10,12 +10,12 @@ from benchmarks import scoring
 from benchmarks.data import Setup, shapes_of
 from benchmarks.processes import peer_landmarks
 from benchmarks.results import Plot, Result, Row, Table
+from calibration.data.labels import Sample, read_labels
 from calibration.evaluation.fits import detected_box
-from calibration.labels import Sample, read_labels
 from tracker import Face
+from tracker.footage.stream import FACES_IN_A_FILE
 from tracker.locate.viola_jones import box_around
 from tracker.source.images import read_image
-from tracker.stream import FACES_IN_A_FILE
 
 ERROR_TARGETS = {"common": 3.25, "challenging": 6.0, "full": 3.8}
 EYELIDS, INNER_LIPS, BROWS = [37, 38, 40, 41, 43, 44, 46, 47], list(range(60, 68)), list(range(17, 27))

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 
 from tracker.cli.terminal import plain, say
 from tracker.errors import HaartrackError
-from tracker.sinks.atomic import partial_path, prepare_target, writing
+from tracker.files.atomic import partial_path, prepare_target, writing
 
 Data = Annotated[
     Path,

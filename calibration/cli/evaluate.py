@@ -10,7 +10,7 @@ from rich.table import Table
 from calibration.cli.common import Data, Seed, check_output, progress_bars
 from tracker.cli import options
 from tracker.cli.terminal import plain, say
-from tracker.sinks.atomic import replacing
+from tracker.files.atomic import replacing
 
 SHIPPED = "shipped"
 
@@ -35,11 +35,11 @@ def evaluate(
     seed: Seed = 0,
 ) -> None:
     """Measure a model on labelled images that it was not trained on."""
+    from calibration.data.labels import read_labels
+    from calibration.data.markups import check_point_count
     from calibration.evaluation import page
     from calibration.evaluation.fits import error_table, fit_samples, origins
     from calibration.evaluation.specialists import compare
-    from calibration.labels import read_labels
-    from calibration.markups import check_point_count
     from tracker import load_model
 
     model, samples = load_model(None if str(model_path) == SHIPPED else model_path), read_labels(data)

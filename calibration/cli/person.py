@@ -35,9 +35,9 @@ def person(
 ) -> None:
     """Learn one person's own objective function."""
     began = perf_counter()
-    from calibration.dataset import load_crops
-    from calibration.labels import read_labels
-    from calibration.persons import learn_profile, model_labelled_crops
+    from calibration.data.dataset import load_crops
+    from calibration.data.labels import read_labels
+    from calibration.specialise.persons import learn_profile, model_labelled_crops
     from tracker import load_model
     from tracker.model.profile import save_profile
     from tracker.source import is_camera, is_url, open_source

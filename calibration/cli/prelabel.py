@@ -27,9 +27,9 @@ def prelabel(
 ) -> None:
     """Write varied frames with the model's fits as labels, to correct in a labelling tool."""
     tracking = options.tracker_options(model, "auto", None, box, cascade, smooth=False)
-    from calibration.prelabel import prelabel as write_prelabels
+    from calibration.data.prelabel import prelabel as write_prelabels
     from tracker import Tracker
-    from tracker.stream import FACES_IN_A_FILE
+    from tracker.footage.stream import FACES_IN_A_FILE
 
     tracker = Tracker(max_faces or FACES_IN_A_FILE, **tracking)
     with progress_bars() as report:

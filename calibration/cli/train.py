@@ -58,8 +58,8 @@ def train(
     tree_options = _tree_options(target, channels, layout, radii)
     if tree_options and learner != "model-tree":
         raise HaartrackError(f"--{next(iter(tree_options))} needs --learner model-tree")
-    from calibration.labels import read_labels
-    from calibration.markups import choose_markup
+    from calibration.data.labels import read_labels
+    from calibration.data.markups import choose_markup
 
     began, samples = perf_counter(), read_labels(data)
     chosen = choose_markup(samples, markup)
@@ -67,9 +67,9 @@ def train(
     check_output(out, "model", [data])
     say(f"{counted(len(samples), 'labelled object')} with {chosen.point_count} points; markup {chosen.name}")
 
-    from calibration.groups import add_groups, group_counts
-    from calibration.joint_learner import joint_recipe
+    from calibration.learners.joint.learner import joint_recipe
     from calibration.model_tree import tree_recipe
+    from calibration.specialise.groups import add_groups, group_counts
     from calibration.train import train_model
     from tracker.model.model_file import save_model
 

@@ -10,9 +10,9 @@ from calibration.evaluation.studies import Case
 from calibration.objectives import LearnedObjective
 from tracker import Model
 from tracker.arrays import Array
-from tracker.fit.feature_bank import FeatureBank
-from tracker.fit.features import anchor_points
-from tracker.fit.vectors import LANES
+from tracker.features.feature_bank import FeatureBank
+from tracker.features.kinds import anchor_points
+from tracker.kernels.vectors import LANES
 
 _SWAPS = 6
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from calibration.data.labels import Sample
 from calibration.evaluation.feature_use import FeatureUse
 from calibration.evaluation.fits import Fits
 from calibration.evaluation.studies import LANDSCAPES
-from calibration.labels import Sample
 from tracker import Model
 from tracker.arrays import Array, Points
 from tracker.model.markup import Markup

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from calibration.labels import Sample
-from calibration.metrics import point_to_boundary_error, point_to_point_error
-from calibration.train import Report, no_report
+from calibration.data.labels import Sample
+from calibration.evaluation.metrics import point_to_boundary_error, point_to_point_error
+from calibration.progress import Report, no_report
 from tracker import Model, Tracker
 from tracker.arrays import Array, Image, Points
 from tracker.locate.viola_jones import FRONTAL, box_around, box_similarity, window_size

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from calibration.data.labels import Sample
 from calibration.evaluation import figures, studies
 from calibration.evaluation.feature_use import feature_use
 from calibration.evaluation.fits import Fits, error_table, errors_of, origins
 from calibration.evaluation.specialists import Comparison
-from calibration.labels import Sample
-from calibration.train import Report, no_report
+from calibration.progress import Report, no_report
 from tracker import Model
-from tracker.sinks.web_page import inline_image, web_page
+from tracker.sinks.report.web_page import inline_image, web_page
 
 _STYLE = (
     "img{max-width:100%;background:#fff}table{border-collapse:collapse;margin:1rem 0}"

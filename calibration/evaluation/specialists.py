@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from calibration.dataset import load_crops, person_of
+from calibration.data.dataset import load_crops, person_of
+from calibration.data.labels import Sample
 from calibration.evaluation.fits import errors_of
-from calibration.labels import Sample
-from calibration.persons import learn_profile
-from calibration.train import Report, no_report
+from calibration.progress import Report, no_report
+from calibration.specialise.persons import learn_profile
 from tracker import Model, Tracker
 from tracker.arrays import Array
 from tracker.locate.viola_jones import box_around

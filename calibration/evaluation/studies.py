@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from calibration.dataset import evenly, load_crops
-from calibration.displacement import displace
+from calibration.data.dataset import evenly, load_crops
+from calibration.data.labels import Sample
 from calibration.evaluation.fits import Fits, errors_of
 from calibration.evaluation.indicators import Indicators, indicators, relative_errors, sample_values
+from calibration.examples.displacement import displace
 from calibration.fitting import fit_by_offsets, fit_by_parameters, fit_by_search
-from calibration.labels import Sample
 from calibration.objectives import EdgeObjective, IdealObjective, LearnedObjective, Objective, parameters_of
 from tracker import Model
 from tracker.arrays import Array, Image, Points

@@ -5,8 +5,8 @@ from itertools import product
 from math import ceil, cos, pi, sin
 
 from tracker.errors import HaartrackError
-from tracker.fit.channels import GRADIENTS, SOBELS
-from tracker.fit.feature_bank import STYLES, FeatureBank
+from tracker.features.channels import GRADIENTS, SOBELS
+from tracker.features.feature_bank import STYLES, FeatureBank
 
 _SIZES = (4, 8, 12)
 _CONTRASTS = tuple(style for style in STYLES if style != "box")

@@ -8,8 +8,8 @@ from numpy.random import Generator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from calibration.displacement import displace
-from calibration.examples import ExampleSource
+from calibration.examples.displacement import displace
+from calibration.examples.source import ExampleSource
 from tracker.arrays import Array
 from tracker.model.model import Stage
 

@@ -10,10 +10,10 @@ from skl2onnx import update_registered_converter
 from skl2onnx.common.shape_calculator import calculate_linear_regressor_output_shapes
 from sklearn.base import BaseEstimator
 
-from calibration.export import Nodes, register_stage_converter
+from calibration.learners.export import Nodes, register_stage_converter
 from calibration.model_tree.regressor import ModelTreeRegressor
 from tracker.arrays import Array
-from tracker.fit.feature_bank import FeatureBank
+from tracker.features.feature_bank import FeatureBank
 
 # In learning radii. The search blends places whose values are this near the least, to land between them.
 SEARCH_SOFTNESS = 0.05

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from calibration.augment import View
-from calibration.examples import STARTS_PER_VIEW, ExampleSource
-from calibration.export import export_stage
+from calibration.examples.augment import View
+from calibration.examples.source import STARTS_PER_VIEW, ExampleSource
+from calibration.learners.export import export_stage
+from calibration.learners.projection import contour_normals, projecting_readout
+from calibration.learners.recipe import Recipe, StageRecipe
 from calibration.model_tree.banks import make_bank
 from calibration.model_tree.confidence import learn_confidence
 from calibration.model_tree.graph import PointTrees
 from calibration.model_tree.regressor import ModelTreeRegressor
-from calibration.projection import contour_normals, projecting_readout
-from calibration.recipe import Recipe, StageRecipe
 from tracker.arrays import Array, Points
 from tracker.errors import HaartrackError
-from tracker.fit.feature_bank import FeatureBank
+from tracker.features.feature_bank import FeatureBank
 from tracker.model.model import Stage
 from tracker.model.shape_model import to_model
 

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tracker.arrays import Array
-from tracker.fit.compiled import kernel
+from tracker.kernels.compiled import kernel
 
 BINS = 256
 # M5′ splits no node whose targets deviate less than this share of the whole set's.

@@ -3,7 +3,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from calibration.labels import Sample
+from calibration.data.labels import Sample
 from tracker import Tracker
 from tracker.source.demo import portrait
 

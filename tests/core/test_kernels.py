@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracker import load_model
-from tracker.fit import gradient_boxes as boxes
-from tracker.fit.features import blank_features
-from tracker.fit.frames import checked_frame
-from tracker.fit.gradient_integral import MIN_PATCH_SIZE, SELECTIVITY, integrate_gradients
-from tracker.fit.patch import sample_patch
+from tracker.features import gradient_boxes as boxes
+from tracker.features.gradient_integral import MIN_PATCH_SIZE, SELECTIVITY, integrate_gradients
+from tracker.features.kinds import blank_features
+from tracker.kernels.frames import checked_frame
+from tracker.kernels.patch import sample_patch
 from tracker.locate.cascade import read_cascade
 from tracker.locate.viola_jones import FRONTAL, PROFILE
 from tracker.model.shape_model import to_image, to_model

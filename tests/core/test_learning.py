@@ -3,24 +3,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from calibration.augment import Augmenter, Variation
-from calibration.dataset import load_crops, person_of, split_validation
-from calibration.examples import ExampleSource
-from calibration.export import export_classifier, export_stage
-from calibration.groups import add_groups
-from calibration.joint_learner import JointLearner, every_other_point
-from calibration.labels import Sample
-from calibration.markups import IBUG_68
-from calibration.network import JointRegressor
-from calibration.observations import Observations
-from calibration.partition import best_partition, group_classifier, partitions
-from calibration.recipe import Recipe, StageRecipe
-from calibration.shapes import complete_shapes
+from calibration.data.dataset import load_crops, person_of, split_validation
+from calibration.data.labels import Sample
+from calibration.data.markups import IBUG_68
+from calibration.data.shapes import complete_shapes
+from calibration.examples.augment import Augmenter, Variation
+from calibration.examples.source import ExampleSource
+from calibration.examples.warp import warp_piecewise
+from calibration.learners.export import export_classifier, export_stage
+from calibration.learners.joint.learner import JointLearner, every_other_point
+from calibration.learners.joint.network import JointRegressor
+from calibration.learners.recipe import Recipe, StageRecipe
+from calibration.specialise.groups import add_groups
+from calibration.specialise.observations import Observations
+from calibration.specialise.partition import best_partition, group_classifier, partitions
 from calibration.train import train_model
-from calibration.warp import warp_piecewise
 from tests.core.support import error, labelled_portraits, scene
 from tracker import HaartrackError, Tracker, load_model
-from tracker.fit.gradient_boxes import GradientBoxes
+from tracker.features.gradient_boxes import GradientBoxes
 from tracker.locate.viola_jones import box_around
 from tracker.model.markup import Contour, Markup
 from tracker.model.model_file import save_model

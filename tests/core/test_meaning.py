@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from tracker import load_model
-from tracker.fit.motion import smooth_points
-from tracker.track.meaning import EYE_DISTANCE_MM, Expression, Pose, estimate_pose, measure_expression
+from tracker.face.meaning import EYE_DISTANCE_MM, Expression, Pose, estimate_pose, measure_expression
+from tracker.kernels.motion import smooth_points
 
 angles = st.floats(-0.6, 0.6)
 

@@ -5,10 +5,10 @@ import pytest
 from typer.testing import CliRunner
 
 from calibration.cli import app
-from calibration.dataset import load_crops
+from calibration.data.dataset import load_crops
+from calibration.data.labels import read_labels
 from calibration.evaluation.specialists import OWN, compare
-from calibration.labels import read_labels
-from calibration.persons import learn_profile
+from calibration.specialise.persons import learn_profile
 from tests.core.support import error, labelled_portraits, scene
 from tracker import HaartrackError, Tracker, load_model
 from tracker.cli.demo import write_demo_clip

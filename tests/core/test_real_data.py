@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from calibration.data.labels import read_labels
 from calibration.evaluation.fits import fit_samples
-from calibration.labels import read_labels
-from calibration.metrics import point_to_point_error
+from calibration.evaluation.metrics import point_to_point_error
 from tracker import load_model, track_source
 
 

@@ -12,7 +12,7 @@ from tracker.source.demo import demo_motion
 
 
 def test_the_demo_follows_its_known_motion(haartrack, tmp_path, monkeypatch):
-    monkeypatch.setattr("tracker.sinks.window.has_screen", lambda: False)
+    monkeypatch.setattr("tracker.sinks.live.window.has_screen", lambda: False)
     code, _, err = haartrack("demo")
     assert (code, len(err.splitlines())) == (0, 1)
     rows = rows_of(tmp_path / "haartrack-demo" / "faces.csv")
@@ -31,7 +31,7 @@ def test_start_and_end_keep_the_sources_numbers(haartrack, clip, tmp_path):
 
 
 def test_tracker_options_reach_the_tracker(haartrack, clip, monkeypatch):
-    from tracker import stream
+    from tracker.footage import stream
 
     given, real = [], stream.Tracker
     monkeypatch.setattr(stream, "Tracker", lambda **options: given.append(options) or real())
@@ -69,7 +69,7 @@ def test_version_and_calibrate(haartrack):
 
 
 def test_the_first_run_says_why_it_is_slow(haartrack, clip, monkeypatch):
-    monkeypatch.setattr("tracker.fit.compiled.cache_is_cold", lambda: True)
+    monkeypatch.setattr("tracker.kernels.compiled.cache_is_cold", lambda: True)
     assert haartrack("track", clip, "--end", "0.01")[2].startswith("Compiling")
 
 

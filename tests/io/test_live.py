@@ -11,9 +11,9 @@ import pytest
 
 from tests.io.support import CLIP_FRAMES, frames_of, paced_stream, serving, wait_until
 from tracker.errors import HaartrackError
+from tracker.footage.stream import tracker_for
 from tracker.source import SourceBroke, open_source
 from tracker.source.camera import list_cameras
-from tracker.stream import tracker_for
 
 
 @pytest.fixture(autouse=True)

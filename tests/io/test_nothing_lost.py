@@ -18,7 +18,7 @@ from tests.io.support import (
     wait_until,
 )
 from tracker.errors import HaartrackError
-from tracker.sinks.atomic import replacing
+from tracker.files.atomic import replacing
 
 resource = pytest.importorskip("resource", reason="these tests send POSIX signals")
 

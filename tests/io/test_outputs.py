@@ -25,12 +25,12 @@ from tests.io.support import (
     rows_of,
 )
 from tracker import Tracker, draw, track_source
+from tracker.footage.stream import Result
 from tracker.model.markup import Contour
 from tracker.sinks.outputs import list_outputs
 from tracker.sinks.recording import record
 from tracker.source import open_source
 from tracker.source.demo import demo_frames
-from tracker.stream import Result
 
 
 @pytest.fixture(scope="module")

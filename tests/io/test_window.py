@@ -9,7 +9,7 @@ import pytest
 
 from tests.io.support import COMMAND, frames_in, frames_of, needs, paced_stream, running, wait_until
 from tracker.sinks.drawing import face_colour
-from tracker.sinks.window import has_screen
+from tracker.sinks.live.window import has_screen
 
 pytestmark = needs("Xvfb", "xdotool")
 

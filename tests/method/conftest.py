@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from calibration import practice
-from calibration.augment import Augmenter, Variation
-from calibration.examples import ExampleSource
+from calibration.data.dataset import split_crops
+from calibration.data.shapes import learn_shape_model
+from calibration.examples.augment import Augmenter, Variation
+from calibration.examples.source import ExampleSource
 from calibration.model_tree import tree_recipe
-from calibration.shapes import learn_shape_model
-from calibration.train import split_crops
 from tracker import Model
 
 

@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 
 from calibration import practice
 from calibration.cli import app
-from calibration.groups import add_groups
-from calibration.labels import IMAGE_FOLDERS, read_labels, write_labels
-from calibration.markups import read_markup
-from calibration.metrics import point_to_point_error
+from calibration.data.labels import IMAGE_FOLDERS, read_labels, write_labels
+from calibration.data.markups import read_markup
+from calibration.evaluation.metrics import point_to_point_error
+from calibration.specialise.groups import add_groups
 from tracker import HaartrackError
 from tracker.locate.viola_jones import box_around
 from tracker.model.model_file import save_model
@@ -128,7 +128,7 @@ def test_a_training_that_fails_late_leaves_the_earlier_model(tree_models, photos
         raise HaartrackError("out of luck")
 
     monkeypatch.setattr("calibration.train.train_model", lambda *_: tree_models["signed"])
-    monkeypatch.setattr("calibration.groups.add_groups", fail)
+    monkeypatch.setattr("calibration.specialise.groups.add_groups", fail)
     (tmp_path / "model.haar").write_bytes(b"earlier")
     with pytest.raises(HaartrackError, match="out of luck"):
         calibrate("train", photos[0].image_path.parent, "--out", tmp_path / "model.haar")

@@ -7,11 +7,11 @@ import pytest
 
 from calibration.model_tree.banks import FAMILIES, make_bank
 from tracker.errors import HaartrackError
-from tracker.fit import feature_bank
-from tracker.fit.channels import skin_and_lips
-from tracker.fit.feature_bank import STYLES, FeatureBank
-from tracker.fit.features import features_from_json, features_to_json
-from tracker.fit.gradient_integral import integrate_gradients
+from tracker.features import feature_bank
+from tracker.features.channels import skin_and_lips
+from tracker.features.feature_bank import STYLES, FeatureBank
+from tracker.features.gradient_integral import integrate_gradients
+from tracker.features.kinds import features_from_json, features_to_json
 
 SIZE = 41
 ONE_TO_ONE = np.array([20, 0, 20, 20], np.float32)  # the patch is the picture

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from calibration.labels import IMAGE_FOLDERS, Sample, read_labels, sample, write_labels
-from calibration.markups import BIOID_20, MARKUPS, choose_markup, read_markup
+from calibration.data.labels import IMAGE_FOLDERS, Sample, read_labels, sample, write_labels
+from calibration.data.markups import BIOID_20, MARKUPS, choose_markup, read_markup
 from tracker import HaartrackError, load_model
 from tracker.model.markup import Contour, Markup
 

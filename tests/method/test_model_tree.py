@@ -8,14 +8,14 @@ from skl2onnx import to_onnx
 from sklearn.utils.estimator_checks import check_estimator
 
 from calibration import practice
-from calibration.export import IR_VERSION, OPSET
-from calibration.metrics import point_to_point_error
+from calibration.evaluation.metrics import point_to_point_error
+from calibration.learners.export import IR_VERSION, OPSET
+from calibration.learners.projection import contour_normals
 from calibration.model_tree import ModelTreeRegressor
 from calibration.model_tree.regressor import best_split
 from calibration.objectives import LearnedObjective
-from calibration.projection import contour_normals
 from tracker import HaartrackError, Tracker, load_model
-from tracker.fit.frames import checked_frame
+from tracker.kernels.frames import checked_frame
 from tracker.locate.viola_jones import box_around
 from tracker.model.graph import Graph
 from tracker.model.model_file import save_model

@@ -5,10 +5,10 @@ import cv2
 import numpy as np
 import pytest
 
+from calibration.data.markups import read_markup
 from calibration.evaluation.indicators import STEPS, indicators, sample_values
+from calibration.evaluation.metrics import point_to_point_error
 from calibration.fitting import fit_by_offsets, fit_by_parameters, fit_by_search
-from calibration.markups import read_markup
-from calibration.metrics import point_to_point_error
 from calibration.objectives import EdgeObjective, IdealObjective, LearnedObjective, parameters_of, shape_of
 from calibration.practice import STOVE
 from tracker.source.images import read_image

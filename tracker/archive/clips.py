@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tracker.errors import HaartrackError
-from tracker.sinks.atomic import replacing
+from tracker.files.atomic import replacing
 from tracker.sinks.outputs import Output
 from tracker.source.images import list_images
 

@@ -9,13 +9,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from tracker import Model, Tracker, load_model
 from tracker.archive.clips import Clip
 from tracker.errors import HaartrackError
+from tracker.footage.stream import FACES_IN_A_FILE, track_frames
+from tracker.model.model import Model
+from tracker.model.model_file import load_model
 from tracker.sinks.outputs import check_outputs
 from tracker.sinks.recording import record
 from tracker.source import SourceOptions, open_source
-from tracker.stream import FACES_IN_A_FILE, track_frames
+from tracker.track.tracker import Tracker
 
 
 @dataclass(frozen=True)

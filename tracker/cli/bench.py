@@ -44,9 +44,9 @@ def bench(
     tracking = options.tracker_options(model, group, person, box, cascade, max_faces=max_faces, adapt=adapt)
     began_s = time.perf_counter()
     load_tracker()
-    from tracker import Tracker
     from tracker.cli.timing import describe_machine, time_tracking
     from tracker.source import open_source
+    from tracker.track.tracker import Tracker
 
     tracker = Tracker(**tracking)
     load_s = time.perf_counter() - began_s

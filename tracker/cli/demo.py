@@ -19,8 +19,8 @@ def demo(
     """Render a clip of a moving portrait and track it. Needs no camera, file or screen."""
     load_tracker()
     from tracker.cli.run import run
+    from tracker.sinks.live.window import has_screen
     from tracker.sinks.outputs import list_outputs
-    from tracker.sinks.window import has_screen
     from tracker.source import open_source
 
     outputs = list_outputs(
@@ -31,8 +31,8 @@ def demo(
 
 
 def write_demo_clip(path: Path, frame_count: int | None = None) -> Path:
-    from tracker.sinks.atomic import replacing
-    from tracker.sinks.encoder import H264Writer
+    from tracker.files.atomic import replacing
+    from tracker.sinks.video.encoder import H264Writer
     from tracker.source.demo import DEMO_RATE, DEMO_SECONDS, demo_frames
 
     with replacing(path) as partial:

@@ -10,14 +10,14 @@ from typing import Any
 from tracker.cli.stopping import stop_on_signals
 from tracker.cli.terminal import INCOMPLETE, counted, progress_bar, say, say_error, wrote
 from tracker.errors import HaartrackError
+from tracker.footage.stream import Result, track_frames, tracker_for
 from tracker.sinks.base import Sink
-from tracker.sinks.opentrack import Opentrack
+from tracker.sinks.live.opentrack import Opentrack
+from tracker.sinks.live.window import Window, has_screen
 from tracker.sinks.outputs import Output, check_outputs
 from tracker.sinks.recording import Summary, record
-from tracker.sinks.window import Window, has_screen
 from tracker.source import Source
 from tracker.source.live import Live
-from tracker.stream import Result, track_frames, tracker_for
 
 _PROGRESS_EVERY_S = 0.2
 

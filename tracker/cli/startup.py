@@ -13,7 +13,7 @@ def load_tracker() -> None:
     # These imports make some 100,000 lasting objects. Collecting among them, now and at exit, takes 0.3 s.
     gc.disable()
     try:
-        from tracker.fit.compiled import cache_is_cold
+        from tracker.kernels.compiled import cache_is_cold
 
         if cache_is_cold():
             say("Compiling the tracker for this processor. It takes some seconds, the first time.")

@@ -8,11 +8,11 @@ from tracker.cli.run import tracker_files
 from tracker.cli.stopping import stop_on_signals
 from tracker.cli.terminal import counted, progress_bar, say, say_error, wrote
 from tracker.errors import HaartrackError
+from tracker.footage.stream import Result, tracker_for
 from tracker.sinks.outputs import Output, check_outputs
 from tracker.sinks.recording import record
 from tracker.source import Frame, Source, SourceBroke, SourceOptions
 from tracker.source.images import list_images, read_image
-from tracker.stream import Result, tracker_for
 
 
 class _Photos(Source):

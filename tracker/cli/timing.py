@@ -13,11 +13,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from tracker import Model, Tracker
 from tracker.arrays import Array
-from tracker.sinks.tables import CsvTable
+from tracker.footage.stream import Result
+from tracker.model.model import Model
+from tracker.sinks.tables.text import CsvTable
 from tracker.source import Source
-from tracker.stream import Result
+from tracker.track.tracker import Tracker
 
 # The first frames find the face and load the compiled code, once for a whole run.
 _WARM_UP_FRAMES = 5

@@ -1,1 +1,1 @@
-"""Features, regressors and the fitting step."""
+"""One fitting step, and the chain of steps."""

@@ -1,8 +1,8 @@
 """Chains the stages, spending only as many steps as the objective's value asks for."""
 
 from tracker.arrays import Array, Image, Points
-from tracker.fit.motion import carry_on
 from tracker.fit.step import Step
+from tracker.kernels.motion import carry_on
 from tracker.model.model import Model
 
 # A step longer than this share of its learning radius began too far out to land well, so it is repeated.

@@ -6,9 +6,9 @@ from time import perf_counter
 import numpy as np
 
 from tracker.arrays import Array, Image, Points
-from tracker.fit.features import blank_features
+from tracker.features.kinds import blank_features
 from tracker.fit.place import Place
-from tracker.fit.similarity import move_points, place_shape
+from tracker.kernels.similarity import move_points, place_shape
 from tracker.model.graph import Binding
 from tracker.model.model import Stage
 from tracker.model.shape_model import ShapeModel

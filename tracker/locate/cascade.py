@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from tracker.arrays import Array
-from tracker.fit.compiled import kernel
-from tracker.fit.vectors import LANES, lane_sum, load, splat, store, where_less
+from tracker.kernels.compiled import kernel
+from tracker.kernels.vectors import LANES, lane_sum, load, splat, store, where_less
 
 WINDOW_STRIDE = 2
 MAX_COLUMNS = 224  # of a patch, whose sums then stay exact in float32

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from tracker.arrays import Array, Image
-from tracker.fit.patch import sample_thumbnail
+from tracker.kernels.patch import sample_thumbnail
 from tracker.locate.tiles import PHASES, box_side, plan_tiles, shifted, window_count
 from tracker.locate.viola_jones import Tile, View
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from tracker.arrays import Array, Image, Points
 from tracker.errors import HaartrackError
-from tracker.fit.patch import sample_patch
+from tracker.kernels.patch import sample_patch
 from tracker.locate.cascade import WINDOW_STRIDE, read_cascade
 
 _CASCADES = Path(cv2.__file__).with_name("data")

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Array
+from tracker.arrays import MAX_POINTS, Array
 from tracker.errors import HaartrackError
 
 FACE_68 = "ibug68"
-MAX_POINTS = 1000
 
 
 class Contour(NamedTuple):

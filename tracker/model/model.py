@@ -9,7 +9,7 @@ import numpy as np
 
 from tracker.arrays import Array, Points
 from tracker.errors import HaartrackError
-from tracker.fit.features import Features, blank_features
+from tracker.features.kinds import Features, blank_features
 from tracker.model.graph import Graph
 from tracker.model.markup import FACE_68, Markup
 from tracker.model.shape_model import ShapeModel

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tracker.fit.features import blank_features, features_from_json, features_to_json
-from tracker.model.bundle import read_bundle, write_bundle
+from tracker.features.kinds import blank_features, features_from_json, features_to_json
+from tracker.files.bundle import read_bundle, write_bundle
 from tracker.model.graph import Graph
 from tracker.model.markup import Markup
 from tracker.model.model import Appearance, Model, Stage

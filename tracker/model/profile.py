@@ -8,7 +8,7 @@ import numpy as np
 
 from tracker.arrays import Array
 from tracker.errors import HaartrackError
-from tracker.model.bundle import read_bundle, write_bundle
+from tracker.files.bundle import read_bundle, write_bundle
 from tracker.model.model import Model
 
 FORMAT_VERSION = 1

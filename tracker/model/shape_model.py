@@ -7,11 +7,11 @@ import numpy as np
 
 from tracker.arrays import Array, Points
 from tracker.errors import HaartrackError
-from tracker.fit.similarity import move_points, place_shape
+from tracker.kernels.similarity import move_points, place_shape
 
 
 class Placement(NamedTuple):
-    similarity: Array  # (4,), see tracker.fit.similarity
+    similarity: Array  # (4,), see tracker.kernels.similarity
     parameters: Array  # (K,), in standard deviations
     model_points: Points
 

@@ -1,6 +1,6 @@
 """What every sink has in common."""
 
-from tracker.stream import Result
+from tracker.footage.stream import Result
 
 
 class Sink:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from tracker import Face
 from tracker.arrays import Image
+from tracker.face.face import Face
 from tracker.model.model import GENERIC
 
 # RGB, bright enough for dark video and told apart by most colour-blind viewers.

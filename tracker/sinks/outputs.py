@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from tracker import Model
 from tracker.errors import HaartrackError
-from tracker.sinks.atomic import writing
+from tracker.files.atomic import writing
+from tracker.files.staging import StagedFile, StagedFolder
+from tracker.footage.stream import Result
+from tracker.model.model import Model
 from tracker.sinks.base import Sink
-from tracker.sinks.npz import NpzTable
 from tracker.sinks.pictures import Crops, Drawings
-from tracker.sinks.staging import StagedFile, StagedFolder
-from tracker.sinks.tables import CsvTable, JsonLines
+from tracker.sinks.tables.npz import NpzTable
+from tracker.sinks.tables.text import CsvTable, JsonLines
 from tracker.source import Source
-from tracker.stream import Result
 
 STDOUT = Path("-")
 _TEXT_TABLES = {".csv": CsvTable, ".jsonl": JsonLines, ".ndjson": JsonLines}
@@ -91,11 +91,11 @@ class Outputs:
         self._staged.append(staged := StagedFile(output.path))
         suffix = output.path.suffix.lower()
         if output.kind == "video":
-            from tracker.sinks.overlay import Overlay  # loads PyAV
+            from tracker.sinks.video.overlay import Overlay  # loads PyAV
 
             return Overlay(staged.partial, suffix, self._source)
         if output.kind == "report":
-            from tracker.sinks.report import Report
+            from tracker.sinks.report.clip import Report
 
             return Report(staged.partial, self._source)
         if suffix == ".npz":

@@ -6,11 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tracker import Face
 from tracker.arrays import Image
+from tracker.face.face import Face
+from tracker.footage.stream import Result
 from tracker.sinks.base import Sink
 from tracker.sinks.drawing import draw
-from tracker.stream import Result
 
 CROP_SIZE = 224  # what most face networks take
 _FACE_SHARE = 0.7  # of the crop's width: leaves room for the forehead

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tracker import Model
+from tracker.footage.stream import Result
+from tracker.model.model import Model
 from tracker.sinks.base import Sink
 from tracker.sinks.outputs import Output, Outputs
 from tracker.source import Source, SourceBroke
-from tracker.stream import Result
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """The largest picture that is decoded."""
 
 from tracker.errors import HaartrackError
-from tracker.fit.frames import MAX_SIDE
+from tracker.kernels.frames import MAX_SIDE
 
 # Above the 200-megapixel mode of phone cameras.
 MAX_IMAGE_PIXELS = 210_000_000

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tracker.arrays import Array
+from tracker.features.kinds import anchor_points
 from tracker.fit.correction import Evidence
-from tracker.fit.features import anchor_points
 from tracker.fit.step import Step
 
 CONFIDENT = 0.95

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tracker.arrays import Array, Image
-from tracker.fit.compiled import kernel
-from tracker.fit.patch import sample_thumbnail
+from tracker.kernels.compiled import kernel
+from tracker.kernels.patch import sample_thumbnail
 
 THUMBNAIL_SIDE = 12  # few enough reads to cost microseconds on a frame that is not in the cache
 CONTRAST_FLOOR = 8.0  # grey levels; keeps the noise of a dark, flat picture from counting as change

@@ -4,9 +4,9 @@ from tracker.arrays import Image, Points
 from tracker.classify.selection import Selector
 from tracker.fit.fitter import Fitter
 from tracker.fit.place import Place
+from tracker.locate.finder import holds_object
 from tracker.model.model import Model
 from tracker.track.adaptation import Adaptation
-from tracker.track.finder import holds_object
 from tracker.track.identity import Identities
 from tracker.track.track import PROOF, TRUST_MARGIN, Track, largest_first
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from tracker.arrays import Array, Points
 from tracker.classify.selection import Choice
-from tracker.fit.motion import carry_on
 from tracker.fit.step import Step
+from tracker.kernels.motion import carry_on
 from tracker.track.adaptation import Adaptation
 
 # The next frame's fit starts this share of the last movement further on, unless that was mere noise.

@@ -9,9 +9,11 @@ from os import PathLike, fspath
 from tracker.arrays import Array, Image
 from tracker.classify.selection import AUTO, Selector
 from tracker.errors import HaartrackError
+from tracker.face.face import Face
 from tracker.fit.fitter import Fitter
-from tracker.fit.frames import checked_frame
-from tracker.fit.motion import smooth_points
+from tracker.kernels.frames import checked_frame
+from tracker.kernels.motion import smooth_points
+from tracker.locate.finder import Finder, holds_object
 from tracker.locate.sweep import Sweep
 from tracker.locate.tiles import FACE_VIEWS, PHASES, box_side, plan_tiles, shifted, window_count
 from tracker.locate.viola_jones import Tile, View, box_similarity, window_size
@@ -19,8 +21,6 @@ from tracker.model.model import Model
 from tracker.model.model_file import load_model
 from tracker.model.profile import Profile, load_profile
 from tracker.track.cuts import CutDetector
-from tracker.track.face import Face
-from tracker.track.finder import Finder, holds_object
 from tracker.track.roster import KEPT_LOGIT, Roster
 from tracker.track.track import TRUST_MARGIN, Track, largest_first
 

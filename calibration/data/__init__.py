@@ -1,0 +1,1 @@
+"""Labels, markups, data sets and shapes."""

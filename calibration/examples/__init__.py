@@ -1,0 +1,1 @@
+"""What learners see: varied views, backgrounds and displaced starts."""

@@ -1,0 +1,130 @@
+"""Displaced examples: features read at a wrong shape, and the signed offsets to the right one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from calibration.data.dataset import Crop
+from calibration.examples.augment import CANVAS_WIDTHS, Augmenter, View
+from calibration.examples.backgrounds import background
+from calibration.examples.displacement import displace
+from tracker.arrays import Array, Points
+from tracker.features.kinds import Features, blank_features
+from tracker.model.model import GOOD_FIT_ERROR
+from tracker.model.shape_model import to_image, to_model
+
+BACKGROUND_SHARE = 0.04
+# Starts well outside the learning radius teach the confidence what a misplaced shape looks like.
+STRAY_SHARE, STRAY_FACTOR = 0.06, 4.0
+# Object widths in views, as multiples of the feature patch's: from tiny faces to sharp large ones.
+RESOLUTIONS = (0.4, 0.6, 0.8, 1.0, 1.2, 1.4, 1.6, 1.8)
+SMALLEST_OBJECT = 24
+STARTS_PER_VIEW = 2  # rendering a view costs more than reading it
+
+
+class Readings(NamedTuple):
+    features: Array  # (B, A, F)
+    shape: Array  # (B, K): the shape parameters at which they were read
+
+
+class Targets(NamedTuple):
+    offsets: Array  # (B, N, 2): signed dx, dy in the model frame
+    weights: Array  # (B, N): 0 for hidden points, backgrounds and starts out of reach
+    visible: Array  # (B, N)
+    tolerance: Array  # (B,): the largest mean error of a good fit, in the model frame; 0 on backgrounds
+
+    def good(self, distances: Array) -> Array:
+        """(B,): whether fits that miss each point by `distances` (B, N) are good."""
+        return (distances.mean(1) < self.tolerance).astype(np.float32)
+
+
+class Batch(NamedTuple):
+    readings: Readings
+    targets: Targets
+
+    def take(self, rows: Array) -> "Batch":
+        return Batch(Readings(*(a[rows] for a in self.readings)), Targets(*(a[rows] for a in self.targets)))
+
+    def put(self, rows: Array, other: "Batch") -> None:
+        for mine, theirs in zip(
+            (*self.readings, *self.targets), (*other.readings, *other.targets), strict=True
+        ):
+            mine[rows] = theirs
+
+
+@dataclass(frozen=True)
+class ExampleSource:
+    augmenter: Augmenter
+    features: Features
+    learning_radius: float  # in object widths
+
+    def views(self, crops: Sequence[Crop], rng: Generator) -> list[View]:
+        widths = (
+            self.features.object_width
+            * rng.choice(RESOLUTIONS, len(crops))
+            * rng.uniform(0.9, 1.1, len(crops))
+        )
+        widths = widths.clip(SMALLEST_OBJECT)
+        return [self.augmenter.view(crop, width, rng) for crop, width in zip(crops, widths, strict=True)]
+
+    def random_views(self, count: int, rng: Generator) -> list[View]:
+        """Views of random training images, and backgrounds, which have no labelled point."""
+        crops = self.augmenter.pick(count, rng)
+        backgrounds = rng.binomial(count, BACKGROUND_SHARE)
+        return self.views(crops[backgrounds:], rng) + [
+            self.background_view(crop, rng) for crop in crops[:backgrounds]
+        ]
+
+    def starts(self, views: Sequence[View], rng: Generator, stray_share: float = STRAY_SHARE) -> list[Points]:
+        radii = self.learning_radius * np.where(rng.random(len(views)) < stray_share, STRAY_FACTOR, 1)
+        return displace(self.augmenter.shape_model, [view.points for view in views], radii, rng)
+
+    def read(
+        self, views: Sequence[View], starts: Sequence[Points]
+    ) -> tuple[Batch, Callable[[Array], list[Points]]]:
+        """The examples at these starts, and a function from offsets to the shapes that they lead to."""
+        shape_model, markup = self.augmenter.shape_model, self.augmenter.markup
+        placements = [shape_model.place(start) for start in starts]
+        features = np.repeat(blank_features(self.features, markup.point_count)[None], len(views), axis=0)
+        for view, (similarity, _, model_points), out in zip(views, placements, features, strict=True):
+            self.features.extract(view.frame, similarity, model_points, out)
+        similarities, parameters, model_points = map(np.array, zip(*placements, strict=True))
+        truth = to_model(np.array([view.points for view in views]), similarities)
+        offsets, labelled = truth - model_points, np.array([view.labelled for view in views])
+        in_reach = np.linalg.norm(offsets, axis=-1).mean(1) < 2.5 * self.learning_radius
+        targets = Targets(
+            offsets,
+            (labelled & in_reach[:, None]).astype(np.float32),
+            np.array([view.visible for view in views], np.float32),
+            GOOD_FIT_ERROR * markup.unit_distance(truth) * labelled.any(1),
+        )
+
+        def moved(predicted: Array) -> list[Points]:
+            return list(map(to_image, model_points + predicted, similarities))
+
+        return Batch(Readings(features, parameters), targets), moved
+
+    def stream(
+        self, predict: Callable[[Readings], Array] | None, rng: Generator, count: int
+    ) -> Iterator[Batch]:
+        """Endless batches of `count` examples. With `predict`, half of them start where the learner's own
+        step ended, as the next frame's fit will, and as a search that homes in on a background does."""
+        while True:
+            views = self.random_views(count, rng)
+            for _ in range(STARTS_PER_VIEW):
+                batch, moved = self.read(views, self.starts(views, rng))
+                yield batch
+                if predict:
+                    yield self.read(views, moved(predict(batch.readings)))[0]
+
+    def background_view(self, crop: Crop, rng: Generator) -> View:
+        """A picture without the object, and the crop's shape in the middle of it."""
+        width = max(self.features.object_width * rng.choice(RESOLUTIONS), SMALLEST_OBJECT)
+        side, shape_model = int(CANVAS_WIDTHS * width), self.augmenter.shape_model
+        frame = self.augmenter.photograph(background(crop, side, rng), rng)
+        shape = shape_model.deform(shape_model.place(crop.points).parameters)
+        nothing = np.zeros(len(shape), bool)
+        return View(frame, to_image(shape, np.array([width, 0, side / 2, side / 2])), nothing, nothing)

@@ -1,0 +1,1 @@
+"""The default learner: one small network that moves all points at once."""

@@ -1,0 +1,115 @@
+"""Trains the joint regressor on a stream of fresh examples, and the default recipe that uses it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.linear_model import LogisticRegression
+
+import calibration.learners.joint.graph  # noqa: F401 (registers the converter)
+from calibration.examples.source import ExampleSource
+from calibration.learners.export import export_stage
+from calibration.learners.joint.decoys import decoys
+from calibration.learners.joint.network import FEATURE_CENTRE, JointRegressor
+from calibration.learners.recipe import Recipe, StageRecipe
+from tracker.features.gradient_boxes import GradientBoxes
+from tracker.model.markup import Markup
+from tracker.model.model import Stage
+
+BATCH_SIZE = 128
+# Each example is learned from about this often while it stays in the pool: making one costs four uses.
+USES, POOL_SIZE = 5, 40_000
+CALIBRATION_BATCHES = 48
+# A smaller set is exhausted sooner, so it gets fewer steps than one of this size.
+FULL_SET_IMAGES = 2500
+
+
+def joint_recipe(markup: Markup, image_count: int, effort: float = 1.0) -> Recipe:
+    """`effort` scales the training time."""
+    share = effort * min(1.0, image_count / FULL_SET_IMAGES) ** 0.6
+
+    def stage(features: GradientBoxes, radius: float, steps: int, **settings: Any) -> StageRecipe:
+        return StageRecipe(features, radius, JointLearner(max(50, round(share * steps)), **settings))
+
+    fine = GradientBoxes(80, 62, (-8.5, -3, 0, 3, 8.5))
+    sparse = replace(fine, anchors=every_other_point(markup))
+    return Recipe(
+        (
+            stage(GradientBoxes(48, 25, (-8, -2.5, 2.5, 8)), 0.25, 30_000, point_units=(32, 8)),
+            stage(GradientBoxes(64, 42, (-9, -3.5, 0, 3.5, 9)), 0.11, 30_000, point_units=(48, 12)),
+            stage(sparse, 0.05, 70_000, point_units=(64, 16), dropout=0.1),
+        ),
+        review_stage=stage(fine, 0.05, 70_000, point_units=(64, 12)),
+    )
+
+
+def every_other_point(markup: Markup) -> tuple[int, ...]:
+    """Along each contour. Neighbours' boxes overlap, so these hold nearly all that every point's do.
+
+    Eyelids are all kept, as a blink is over in a few frames.
+    """
+    kept = {point for contour in markup.contours for point in contour.points[::2]}
+    kept |= {point for pair in markup.closing_pairs for point in pair}
+    skipped = {point for contour in markup.contours for point in contour.points} - kept
+    return tuple(point for point in range(markup.point_count) if point not in skipped)
+
+
+@dataclass(frozen=True)
+class JointLearner:
+    steps: int
+    point_units: tuple[int, ...]
+    joint_units: tuple[int, ...] = (256, 128)
+    # Blanking this share of the anchors keeps the network from learning the training faces by heart.
+    dropout: float = 0.15
+
+    def learn(
+        self,
+        training: ExampleSource,
+        validation: ExampleSource,
+        rng: Generator,
+        report: Callable[[float], None],
+    ) -> Stage:
+        radius, seed = training.learning_radius, int(rng.integers(2**31))
+        network = JointRegressor(
+            self.point_units, self.joint_units, 0.6 * radius, self.steps, random_state=seed
+        )
+        self.fit_network(network, training, rng, report)
+        _calibrate_confidence(network, validation, rng)
+        features, shape = next(validation.stream(None, rng, 1)).readings
+        graph = export_stage(network, features[0], shape[0], network.readout_)
+        return Stage(training.features, radius, graph, network.readout_)
+
+    def fit_network(
+        self, network: JointRegressor, source: ExampleSource, rng: Generator, report: Callable[[float], None]
+    ) -> None:
+        streams = source.stream(network.predict, rng, BATCH_SIZE), decoys(network, source, rng)
+        size = min(POOL_SIZE, self.steps * BATCH_SIZE // USES + BATCH_SIZE)
+        pool, made = next(streams[0]).take(np.arange(size) % BATCH_SIZE), BATCH_SIZE
+        for step in range(1, self.steps + 1):
+            readings, targets = pool.take(rng.integers(min(made, size), size=BATCH_SIZE))
+            chances = rng.uniform(0, 2 * self.dropout, (BATCH_SIZE, 1))
+            readings.features[rng.random(readings.features.shape[:2]) < chances] = FEATURE_CENTRE
+            network.partial_fit(readings, targets)
+            if step % USES == 0:
+                for batch in map(next, streams):
+                    count = len(batch.readings.shape)
+                    pool.put((made + np.arange(count)) % size, batch)
+                    made += count
+                report(step / self.steps)
+
+
+def _calibrate_confidence(network: JointRegressor, source: ExampleSource, rng: Generator) -> None:
+    """Platt scaling on people whom the network has not seen, and on whom it is too sure."""
+    stream = source.stream(network.predict, rng, BATCH_SIZE)
+    logits, good = [], []
+    for readings, targets in (
+        next(stream) for _ in range(min(CALIBRATION_BATCHES, network.total_steps // 10))
+    ):
+        logits.append(network.predict_logits(readings)[:, :1])
+        good.append(targets.good(np.linalg.norm(network.predict(readings) - targets.offsets, axis=-1)))
+    outcomes = np.concatenate(good)
+    if 0 < outcomes.mean() < 1:
+        scaling = LogisticRegression().fit(np.vstack(logits), outcomes)
+        network.rescale_confidence(scaling.coef_.item(), scaling.intercept_.item())

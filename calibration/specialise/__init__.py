@@ -1,0 +1,1 @@
+"""What a generic chain gains afterwards: groups, persons and appearance."""

@@ -1,0 +1,1 @@
+"""A face, and what is read from one."""

@@ -1,0 +1,1 @@
+"""Channels and Haar features, shared by locating, fitting and training."""

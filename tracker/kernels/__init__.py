@@ -1,0 +1,1 @@
+"""The numba policy, vectors, pixel sampling and similarities."""

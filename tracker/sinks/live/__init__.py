@@ -1,0 +1,1 @@
+"""Results as they happen: the window, and feeds to other programs."""

@@ -1,0 +1,1 @@
+"""Results as CSV, JSON Lines and NumPy arrays."""

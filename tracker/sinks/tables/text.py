@@ -1,0 +1,95 @@
+"""Results as lines of text: OpenFace's CSV, and JSON Lines."""
+
+import csv
+import io
+from functools import lru_cache
+from typing import Any, BinaryIO
+
+import orjson
+
+from tracker.face.face import Face
+from tracker.face.meaning import Expression, Pose
+from tracker.files.spreadsheet import guarded
+from tracker.footage.stream import Result
+from tracker.model.model import Model
+from tracker.sinks.base import Sink
+from tracker.sinks.tables.fields import Fields
+
+
+def printable(text: str) -> str:
+    """A file name's bytes that are not UTF-8 become question marks."""
+    return text.encode(errors="replace").decode()
+
+
+class TextTable(Sink):
+    """With `eager`, each frame's lines leave the process at once, for pipes and live recordings."""
+
+    def __init__(self, file: BinaryIO, model: Model, eager: bool) -> None:
+        self._file, self._fields, self._eager = file, Fields(model), eager
+
+    def _lines(self, result: Result) -> bytes:
+        raise NotImplementedError
+
+    def write(self, result: Result) -> None:
+        self._file.write(self._lines(result))
+        if self._eager:
+            self._file.flush()
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class CsvTable(TextTable):
+    _has_header = False
+
+    def _lines(self, result: Result) -> bytes:
+        frame, lines = result.frame, []
+        if not self._has_header:
+            self._has_header = True
+            names = ["frame", "face_id", "timestamp", "confidence", "success", *self._fields.columns]
+            names += ["shot", "group", "person"] + (["image"] if frame.name else [])
+            lines.append(",".join(names).encode() + b"\n")
+        image = b"," + _cell(frame.name) if frame.name else b""
+        for face in result.faces:
+            # orjson prints an array ten times as fast as Python formats its floats.
+            values = orjson.dumps(self._fields.values(face), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+            start = b"%d,%d,%.6f,%.3f,1," % (frame.index + 1, face.id, frame.timestamp_s, face.confidence)
+            end = b",%d,%b,%b%b\n" % (result.shot, _cell(face.group), _cell(face.person), image)
+            lines += start, values.replace(b"null", b""), end
+        if not result.faces:
+            gap = b"," * len(self._fields.columns)
+            lines.append(
+                b"%d,,%.6f,0,0%b,%d,,%b\n" % (frame.index + 1, frame.timestamp_s, gap, result.shot, image)
+            )
+        return b"".join(lines)
+
+
+@lru_cache(maxsize=256)
+def _cell(text: str | None) -> bytes:
+    if not text:
+        return b""
+    line = io.StringIO()
+    csv.writer(line).writerow([printable(guarded(text))])
+    return line.getvalue().removesuffix("\r\n").encode()
+
+
+class JsonLines(TextTable):
+    def _lines(self, result: Result) -> bytes:
+        frame = result.frame
+        line: dict[str, Any] = {"image": printable(frame.name)} if frame.name else {}
+        line |= {"frame": frame.index + 1, "timestamp": round(frame.timestamp_s, 6), "shot": result.shot}
+        line["faces"] = [self._describe(face) for face in result.faces]
+        return orjson.dumps(line, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
+
+    def _describe(self, face: Face) -> dict[str, Any]:
+        parts: dict[str, Any] = self._fields.split(self._fields.values(face))
+        for key, names in (("pose", Pose._fields), ("expression", Expression._fields)):
+            if key in parts:
+                parts[key] = dict(zip(names, parts[key].tolist(), strict=True))
+        about = {
+            "id": face.id,
+            "confidence": round(face.confidence, 3),
+            "group": face.group,
+            "person": face.person,
+        }
+        return about | parts

@@ -1,0 +1,1 @@
+"""Results as video, with sound."""

@@ -1,0 +1,40 @@
+"""The source with the faces drawn on it, as a video."""
+
+from pathlib import Path
+
+from tracker.footage.stream import Result
+from tracker.sinks.base import Sink
+from tracker.sinks.drawing import draw
+from tracker.sinks.video.audio import Soundtrack
+from tracker.sinks.video.encoder import H264Writer
+from tracker.source import Source
+
+
+class Overlay(Sink):
+    def __init__(self, path: Path, suffix: str, source: Source) -> None:
+        self._source, self._video = source, H264Writer(path, suffix, source.rate)
+        self._sound: Soundtrack | None = None
+        self._first_s: float | None = None
+
+    def write(self, result: Result) -> None:
+        source = self._source
+        if self._first_s is None:
+            self._first_s = result.timestamp_s
+            if source.media_path:
+                self._sound = Soundtrack(
+                    source.media_path, self._video.container, source.origin_s + self._first_s
+                )
+        timestamp_s = result.timestamp_s - self._first_s
+        self._video.write(draw(result.image, result.faces), timestamp_s)
+        if self._sound:
+            self._sound.copy_until(timestamp_s + 1 / source.rate)
+
+    def finish(self) -> None:
+        if self._sound:
+            self._sound.finish()
+        self._video.finish()
+
+    def close(self) -> None:
+        if self._sound:
+            self._sound.close()
+        self._video.container.close()
