@@ -217,9 +217,8 @@ import os, sys, numba.core.caching
 def refuse(self): raise PermissionError
 numba.core.caching._CacheLocator.ensure_cache_path = refuse
 from tracker import Tracker
-from tracker.kernels.compiled import cache_is_cold
 from tracker.source.demo import portrait
-assert cache_is_cold() and len(Tracker().update(portrait(), 0)) == 1
+assert len(Tracker().update(portrait(), 0)) == 1
 assert not {"sklearn", "skl2onnx", "matplotlib", "calibration"} & set(sys.modules)
 assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 """

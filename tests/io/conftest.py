@@ -40,5 +40,5 @@ def haartrack(tmp_path, monkeypatch, capfd):
         return (exit.value.code or 0, *capfd.readouterr())
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tracker.kernels.compiled.cache_is_cold", lambda: False)
+    monkeypatch.setattr("tracker.kernels.compiled.on_first_compile", lambda tell: None)
     return run

@@ -69,7 +69,7 @@ def test_version_and_calibrate(haartrack):
 
 
 def test_the_first_run_says_why_it_is_slow(haartrack, clip, monkeypatch):
-    monkeypatch.setattr("tracker.kernels.compiled.cache_is_cold", lambda: True)
+    monkeypatch.setattr("tracker.kernels.compiled.on_first_compile", lambda tell: tell())
     assert haartrack("track", clip, "--end", "0.01")[2].startswith("Compiling")
 
 

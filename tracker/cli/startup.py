@@ -6,6 +6,8 @@ from importlib import import_module
 from tracker.cli.terminal import say
 from tracker.opencv import require_opencv
 
+_COMPILING = "Compiling the tracker for this processor. It takes some seconds, the first time."
+
 
 def load_tracker() -> None:
     """Call before anything else imports the kernels, as importing them is what compiles them."""
@@ -13,10 +15,9 @@ def load_tracker() -> None:
     # These imports make some 100,000 lasting objects. Collecting among them, now and at exit, takes 0.3 s.
     gc.disable()
     try:
-        from tracker.kernels.compiled import cache_is_cold
+        from tracker.kernels.compiled import on_first_compile
 
-        if cache_is_cold():
-            say("Compiling the tracker for this processor. It takes some seconds, the first time.")
+        on_first_compile(lambda: say(_COMPILING))
         import_module("tracker.track.tracker")
         gc.freeze()
     finally:

@@ -1,17 +1,25 @@
 """The one numba policy that every kernel shares."""
 
+import hashlib
+import re
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import event
 
 # Reordered sums let loops vectorise. NaN and infinity keep their meaning, as the clamps rely on them.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+_ROOT = Path(__file__).parents[2]
+_OWN_IMPORT = re.compile(rb"^(?:from|import) ((?:tracker|calibration)\.[\w.]+)", re.MULTILINE)
 
 
 def kernel(function: Callable[..., Any], signature: Any = None) -> Any:
     """Compile `function` to run without the GIL: now for a `signature`, otherwise on its first call."""
+    # numba files its cache under this name, and itself watches only the function's own file.
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename))[:10]}"
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
         return numba.njit(signature, cache=True, **options)(function)
@@ -24,11 +32,28 @@ def typed_kernel(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     return lambda function: kernel(function, signature)
 
 
-def cache_is_cold() -> bool:
-    """Whether the first frame has to wait for the compiler."""
-    from tracker.kernels.similarity import place_shape
+@cache
+def _fingerprint(file: Path) -> str:
+    """Changes with the file, and with any of ours that it imports, however indirectly."""
+    source = file.read_bytes()
+    digest = hashlib.sha256(source)
+    for module in _OWN_IMPORT.findall(source):
+        path = _ROOT.joinpath(*module.decode().split("."))
+        for imported in sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]:
+            digest.update(_fingerprint(imported).encode())
+    return digest.hexdigest()
 
-    try:
-        return not FunctionCache(place_shape.py_func)._cache_file._load_index()
-    except RuntimeError:
-        return True
+
+def on_first_compile(tell: Callable[[], None]) -> None:
+    """`tell` is called once, before the first kernel that has to be compiled and not just loaded."""
+    waiting = [tell]
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            while waiting:
+                waiting.pop()()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
