@@ -1,8 +1,9 @@
 """Reads and writes labelled images: `.pts`, CSV, dlib's XML and COCO keypoints."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from os import PathLike
 from pathlib import Path
 
@@ -45,18 +46,25 @@ def read_labels(path: str | PathLike[str]) -> list[Sample]:
             raise HaartrackError(f"{sample.origin}: {len(sample.points)} points, where others have {usual}")
         if np.isfinite(sample.points[:, 0]).sum() < 2:
             raise HaartrackError(f"{sample.origin}: only one point is labelled; label more, or none")
-    return _one_spelling(samples)
+    return _identified(samples)
 
 
-def _one_spelling(samples: list[Sample]) -> list[Sample]:
-    """`Anna` and `anna` are one person, who must stay on one side of a split."""
+def _identified(samples: list[Sample]) -> list[Sample]:
+    """Numbers each image's objects. `Anna` and `anna` are one person, who stays on one side of a split."""
+    numbers: dict[Path, Iterator[int]] = defaultdict(count)
     first: dict[tuple[str, str], str] = {}
 
     def usual(field: str, name: str | None) -> str | None:
         return first.setdefault((field, name.strip().casefold()), name.strip()) if name else None
 
     return [
-        replace(s, person=usual("person", s.person), session=usual("session", s.session)) for s in samples
+        replace(
+            sample,
+            person=usual("person", sample.person),
+            session=usual("session", sample.session),
+            number=next(numbers[sample.image_path]),
+        )
+        for sample in samples
     ]
 
 

@@ -25,6 +25,7 @@ class Sample:
     person: str | None = None
     session: str | None = None
     origin: str = ""  # the file and line that it came from
+    number: int = 0  # its place among the objects in its image
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -58,11 +59,14 @@ def checked_points(coordinates: ArrayLike, origin: str, first_centre: float = 0.
     points = np.array(coordinates, float).reshape(-1, 2)
     if not 3 <= len(points) <= MAX_POINTS:
         raise HaartrackError(f"{origin}: a shape has 3 to {MAX_POINTS} points, not {len(points)}")
+    if points.min() > max(_NOWHERE) and points.max() <= MAX_COORDINATE:  # most shapes, at half the cost
+        return (points - first_centre).astype(np.float32)
     if (halves := np.flatnonzero(np.isnan(points).sum(1) == 1)).size:
         raise HaartrackError(f"{origin}: point {halves[0]} has only one of x and y")
     if (np.abs(points) > MAX_COORDINATE).any():
         raise HaartrackError(f"{origin}: a coordinate is beyond {MAX_COORDINATE:,.0f} pixels")
-    points[(points[:, 0] == points[:, 1]) & np.isin(points[:, 0], _NOWHERE)] = np.nan
+    for mark in _NOWHERE:
+        points[(points == mark).all(1)] = np.nan
     return (points - first_centre).astype(np.float32)
 
 
@@ -71,8 +75,8 @@ def find_image(name: str, folders: Iterable[Path], origin: str) -> Path:
     if not name:
         raise HaartrackError(f"{origin}: the image's name is missing")
     for folder in folders:
-        if os.path.isfile(folder / name):  # noqa: PTH113 (unlike Path.is_file, it takes any name)
-            return folder / name
+        if os.path.isfile(path := folder / name):  # noqa: PTH113 (unlike Path.is_file, it takes any name)
+            return path
     raise HaartrackError(f"{origin}: can't find the image {name[:200]!r}")
 
 

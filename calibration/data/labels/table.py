@@ -5,9 +5,11 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from calibration.data.labels.sample import (
     Sample,
@@ -30,35 +32,54 @@ def read_table(path: Path) -> Iterator[Sample]:
     lines = io.StringIO(read_text(path), newline="")
     header_line, separator, names = _header(lines, path)
     image_column, coordinate_columns = _columns(names, f"{path}:{header_line}")
-    rows, origin, marks = csv.reader(lines, delimiter=separator, skipinitialspace=True), "", set()
-    has_decimals, like_thousands = False, ""
+    coordinates, last_column = itemgetter(*coordinate_columns), max(image_column, *coordinate_columns)
+    text_columns = [names.index(name) if name in names else None for name in ("person", "session")]
+    rows, numbers = csv.reader(lines, delimiter=separator, skipinitialspace=True), _Numbers()
+    folders = path.parent, path.parent / "images"
     try:
         for row in rows:
-            origin, cells = f"{path}:{header_line + rows.line_num}", [cell.strip() for cell in row]
-            if not any(cells) or _names(cells[:3]) == names[:3] or (cells[0][:1] == "#" and len(row) < 7):
+            origin = f"{path}:{header_line + rows.line_num}"
+            is_note = len(row) < 7 and "".join(row).lstrip().startswith("#")
+            if not any(map(str.strip, row)) or _names(row[:3]) == names[:3] or is_note:
                 continue
-            if len(cells) <= max(image_column, *coordinate_columns) or any(cells[len(names) :]):
-                raise HaartrackError(f"{origin}: {len(cells)} cells, but the header has {len(names)}")
-            texts = ["nan" if cells[i].lower() in _HIDDEN else cells[i] for i in coordinate_columns]
-            marks |= set(".,") & set("".join(texts))
-            if len(marks) > 1:
-                raise HaartrackError(
-                    f"{origin}: numbers have both . and , in them; use one decimal mark only"
-                )
-            for text in () if has_decimals else texts:
-                if _THOUSANDS.fullmatch(text):
-                    like_thousands = like_thousands or f"{origin}: {text}"
-                elif "." in text or "," in text:
-                    has_decimals = True
-            numbers = [parse_number(text.replace(",", "."), origin) for text in texts]
-            fields = dict(zip(names, map(_unguarded, cells), strict=False))
-            image = find_image(fields[names[image_column]], (path.parent, path.parent / "images"), origin)
-            person, session = (fields.get(name) or None for name in ("person", "session"))
-            yield Sample(image, checked_points(numbers, origin), person, session, origin)
+            if len(row) <= last_column or any(map(str.strip, row[len(names) :])):
+                raise HaartrackError(f"{origin}: {len(row)} cells, but the header has {len(names)}")
+            points = checked_points(numbers.parse(coordinates(row), origin), origin)
+            image, person, session = (_text(row, column) for column in (image_column, *text_columns))
+            yield Sample(find_image(image, folders, origin), points, person or None, session or None, origin)
     except csv.Error as error:
         raise HaartrackError(f"{path}:{header_line + rows.line_num}: {error}") from error
-    if like_thousands and not has_decimals:
-        raise HaartrackError(f"{like_thousands} may have a thousands separator; save the numbers without one")
+    if numbers.doubt:
+        raise HaartrackError(f"{numbers.doubt} may have a thousands separator; save the numbers without one")
+
+
+class _Numbers:
+    """Parses a table's numbers, which have a decimal point or a decimal comma throughout."""
+
+    def __init__(self) -> None:
+        self._marks: set[str] = set()
+        self._has_decimals = False
+        self.doubt = ""  # the first number like 1,234, until another shows that the mark is decimal
+
+    def parse(self, cells: Sequence[str], origin: str) -> ArrayLike:
+        joined = "".join(cells)
+        self._marks.update(mark for mark in ".," if mark in joined)
+        if len(self._marks) > 1:
+            raise HaartrackError(f"{origin}: numbers have both . and , in them; use one decimal mark only")
+        for cell in () if self._has_decimals or not self._marks else cells:
+            if _THOUSANDS.fullmatch(cell.strip()):
+                self.doubt = self.doubt or f"{origin}: {cell.strip()}"
+            elif "." in cell or "," in cell:
+                self._has_decimals, self.doubt = True, ""
+                break
+        if "," in joined:
+            cells = [cell.replace(",", ".") for cell in cells]
+        try:
+            return np.fromiter(map(float, cells), float, len(cells))
+        except ValueError:
+            return [
+                np.nan if cell.strip().lower() in _HIDDEN else parse_number(cell, origin) for cell in cells
+            ]
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -93,7 +114,8 @@ def _columns(names: list[str], origin: str) -> tuple[int, list[int]]:
     return names.index(image), [places[key] for key in wanted]
 
 
-def _unguarded(text: str) -> str:
+def _text(row: list[str], column: int | None) -> str:
+    text = row[column].strip() if column is not None and column < len(row) else ""
     return text[1:] if guarded(text[1:]) == text else text
 
 
