@@ -40,7 +40,7 @@ def open_source(source: str | Path | int, **options: Any) -> Source:
 
     path = Path(str(source))
     try:
-        if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+        if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES - {".gif"}:  # FFmpeg plays a GIF faster
             return ImageSequence(path, settings)
         if path.stat().st_size == 0 and path.is_file():
             raise HaartrackError(f"{path}: the file is empty")

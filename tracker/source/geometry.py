@@ -25,6 +25,11 @@ class Geometry:
             return cls(size, True, (c < 0) != mirror, b < 0)
         return cls(size, False, (a < 0) != mirror, d < 0)
 
+    @classmethod
+    def of_exif(cls, size: tuple[int, ...], orientation: object) -> "Geometry":
+        turns = orientation in (5, 6, 7, 8), orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)
+        return cls((size[0], size[1]), *turns)
+
     @property
     def shown_size(self) -> tuple[int, int]:
         return (self.size[1], self.size[0]) if self.transpose else self.size
@@ -39,6 +44,17 @@ class Geometry:
         if self.flip_x or self.flip_y:
             image = cv2.flip(image, -1 if self.flip_x and self.flip_y else int(self.flip_x))
         return letterbox(image, canvas)
+
+    def shown_points(self, stored: np.ndarray) -> np.ndarray:
+        """Where `show` puts (N, 2) points of a picture of `size`."""
+        return self._flipped(stored[:, ::-1] if self.transpose else stored)
+
+    def stored_points(self, shown: np.ndarray) -> np.ndarray:
+        return self._flipped(shown)[:, :: -1 if self.transpose else 1]
+
+    def _flipped(self, points: np.ndarray) -> np.ndarray:
+        last = np.array(self.shown_size, points.dtype) - 1
+        return np.where((self.flip_x, self.flip_y), last - points, points)
 
 
 def letterbox(image: np.ndarray, canvas: tuple[int, int]) -> np.ndarray:

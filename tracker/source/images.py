@@ -1,61 +1,51 @@
-"""Photos, and folders of them."""
+"""Folders of photos, and images as the frames of a video."""
 
+import os
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps
+import cv2
 
 from tracker.errors import HaartrackError
-from tracker.source.base import DEFAULT_RATE, Frame, Source, SourceOptions
-from tracker.source.limits import MAX_IMAGE_PIXELS, check_size
+from tracker.source.base import DEFAULT_RATE, Frame, Source, SourceBroke, SourceOptions
+from tracker.source.photo import count_frames, read_frames, read_image
+
+__all__ = ["IMAGE_SUFFIXES", "ImageSequence", "find_images", "list_images", "read_image"]
 
 IMAGE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+    ".apng .avif .bmp .gif .heic .heif .hif .j2k .jfif .jp2 .jpe .jpeg .jpf .jpg .jpx .mpo .pbm .pgm .png "  # noqa: SIM905
+    ".pnm .ppm .tif .tiff .webp".split()
 )
-# Named so that no file reaches a Pillow plug-in that runs another program, as EPS does.
-_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF")
-# Pillow refuses at twice its limit and warns below that, so its default would turn away real photos.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, 2 * MAX_IMAGE_PIXELS)
-
-
-def read_image(path: str | Path, grey: bool = False) -> np.ndarray:
-    """A photo as a viewer shows it: uint8, (H, W, 3) BGR or (H, W) grey, turned by its EXIF tag."""
-    try:
-        with Image.open(path, formats=_FORMATS) as image:
-            check_size(path, *image.size, MAX_IMAGE_PIXELS)
-            ImageOps.exif_transpose(image, in_place=True)
-            shown = _opaque_8_bits(image)
-            if grey:
-                return np.array(shown.convert("L"))
-            return np.ascontiguousarray(np.asarray(shown.convert("RGB"))[..., ::-1])
-    except HaartrackError:
-        raise
-    except Image.UnidentifiedImageError:
-        cause = "not an image" if Path(path).stat().st_size else "the file is empty"
-    except Image.DecompressionBombError:
-        cause = f"over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels"
-    except (OSError, SyntaxError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or f"damaged image ({error})"
-    raise HaartrackError(f"{path}: {cause}")
-
-
-def _opaque_8_bits(image: Image.Image) -> Image.Image:
-    if image.mode == "F" or image.mode.startswith("I"):  # `convert` would clip these at 255
-        values = np.nan_to_num(np.asarray(image, np.float32))
-        white = max(values.max(), 1.0) if image.mode == "F" else 65535
-        return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:  # what lies under transparent pixels is not part of the picture
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image
 
 
 def list_images(folder: Path) -> list[Path]:
     """The folder's images in counting order: 2.png before 10.png. Hidden files are left out."""
-    images = (p for p in folder.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES and p.name[0] != ".")
-    return sorted(images, key=lambda path: (_counting_key(path.name), path.name))
+    return [Path(entry) for entry in _entries(folder) if _is_image(entry)]
+
+
+def find_images(folder: Path) -> list[Path]:
+    """The images in a folder, then those below it. A folder that links lead to twice is listed once."""
+    seen = set()
+
+    def below(folder: Path) -> Iterator[Path]:
+        if (real := folder.resolve()) not in seen:
+            seen.add(real)
+            entries = _entries(folder)
+            yield from map(Path, filter(_is_image, entries))
+            for entry in sorted(filter(os.DirEntry.is_dir, entries), key=os.DirEntry.is_symlink):
+                yield from below(Path(entry))
+
+    return list(below(folder))
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    entries = (entry for entry in os.scandir(folder) if entry.name[0] != ".")
+    return sorted(entries, key=lambda entry: (_counting_key(entry.name), entry.name))
+
+
+def _is_image(entry: os.DirEntry[str]) -> bool:
+    return Path(entry.name).suffix.lower() in IMAGE_SUFFIXES and not entry.is_dir()
 
 
 def _counting_key(name: str) -> list[str | int]:
@@ -63,28 +53,43 @@ def _counting_key(name: str) -> list[str | int]:
 
 
 class ImageSequence(Source):
-    """A folder's images, or one image, as the frames of a video."""
+    """A folder's images, or one file's. An animation on its own keeps its times, unless a rate is given."""
 
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(str(path), options)
-        self.paths = list_images(path) if path.is_dir() else [path]
+        self._alone = not path.is_dir()
+        self.paths = [path] if self._alone else list_images(path)
         if not self.paths:
             raise HaartrackError(f"{path}: no images in this folder; a folder of videos needs --out-dir")
-        self.rate = options.rate or DEFAULT_RATE
-        self.duration_s = len(self.paths) / self.rate
+        self.rate, count = options.rate or DEFAULT_RATE, len(self.paths)
+        self._timed = False
+        if self._alone and (count := count_frames(path)) > 1 and not options.rate:
+            _, first_s = next(read_frames(path))
+            if first_s:
+                self._timed, self.rate = True, 1 / first_s
+        self.duration_s = count / self.rate
 
     def _read(self) -> Generator[Frame, None, None]:
-        for index, path in enumerate(self.paths):
-            timestamp_s = index / self.rate
-            if timestamp_s < self.options.start_s:
-                continue
+        index, played_s = 0, 0.0
+        for path in self.paths:
+            if not self._alone and index / self.rate < self.options.start_s:
+                after = index + count_frames(path)
+                if (after - 1) / self.rate < self.options.start_s:
+                    index = after
+                    continue
             try:
-                image = read_image(path)
-            except HaartrackError:
+                for image, shown_s in read_frames(path):
+                    timestamp_s = round(played_s, 6) if self._timed else index / self.rate
+                    yield Frame(
+                        index,
+                        timestamp_s,
+                        cv2.flip(image, 1) if self.options.mirror else image,
+                        name=path.name,
+                    )
+                    index, played_s = index + 1, played_s + (shown_s or 1 / self.rate)
+            except HaartrackError as error:
+                if self._alone and index:
+                    raise SourceBroke(f"{error}, after frame {index}") from error
                 if len(self.paths) == 1:
                     raise
-                self.damaged += 1
-                continue
-            if self.options.mirror:
-                image = np.ascontiguousarray(image[:, ::-1])
-            yield Frame(index, timestamp_s, image, name=path.name)
+                index, self.damaged = index + 1, self.damaged + 1
