@@ -13,6 +13,7 @@ import numpy as np
 from calibration.data.dataset import Item, evenly, split_validation
 from calibration.data.labels import Sample, read_labels
 from tracker import Face, Model, Tracker, load_model
+from tracker.files.atomic import replacing
 from tracker.source import open_source
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "haartrack" / "benchmarks"
@@ -68,10 +69,8 @@ def cached_file(name: str, write: Callable[[Path], object]) -> Path:
     """The path of a file in the cache, which `write` makes if it isn't there."""
     path = CACHE / name
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"partial-{os.getpid()}-{path.name}")
-        write(partial)
-        partial.replace(path)
+        with replacing(path.parent, folder=True) as partial:  # the writers go by the file's suffix
+            write(partial / path.name)
     return path
 
 

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 
 from tracker.cli.terminal import plain, say
 from tracker.errors import HaartrackError
-from tracker.files.atomic import partial_path, prepare_target, writing
+from tracker.files.atomic import check_writable
 
 Data = Annotated[
     Path,
@@ -52,10 +52,7 @@ def check_output(path: Path, kind: str, inputs: Iterable[Path]) -> None:
     from tracker.sinks.outputs import Output, check_outputs
 
     check_outputs([Output(kind, path)], inputs)
-    with writing(path):
-        trial = partial_path(prepare_target(path))
-        trial.touch()
-        trial.unlink()
+    check_writable(path)
 
 
 def refuse_other_file(path: Path, suffix: str) -> None:

@@ -1,7 +1,5 @@
 """Picks varied frames of a clip, and writes them with the model's fits for a person to correct."""
 
-import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +11,7 @@ from calibration.progress import Report, no_report
 from tracker import Tracker
 from tracker.arrays import Array, Points
 from tracker.errors import HaartrackError
-from tracker.files.atomic import partial_path, writing
+from tracker.files.atomic import replacing
 from tracker.kernels.frames import checked_frame
 from tracker.kernels.patch import sample_patch, sample_thumbnail
 from tracker.sinks.pictures import jpeg
@@ -36,23 +34,13 @@ def prelabel(
     """Fill a new or empty `folder`, whole or not at all. Returns the number of frames."""
     if label_format not in IMAGE_FOLDERS:
         raise HaartrackError(f"no label format {label_format!r}: choose from {', '.join(IMAGE_FOLDERS)}")
-    target = Path(os.path.realpath(folder))
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise HaartrackError(f"{folder}: not an empty folder, and corrected labels must not be overwritten")
-    partial = partial_path(target)
-    with writing(folder):
+    with replacing(folder, folder=True) as partial:
+        chosen = _varied(_candidates(clip, tracker, report), count)
         images = partial / IMAGE_FOLDERS[label_format]
-        images.mkdir(parents=True)
-        try:
-            chosen = _varied(_candidates(clip, tracker, report), count)
-            write_labels(
-                _save_frames(clip, chosen, images, report), partial, label_format, tracker.model.markup
-            )
-            target.mkdir(exist_ok=True)
-            for entry in list(partial.iterdir()):  # the folder itself stays, as a shell may be in it
-                entry.rename(target / entry.name)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+        images.mkdir(parents=True, exist_ok=True)
+        write_labels(_save_frames(clip, chosen, images, report), partial, label_format, tracker.model.markup)
     return len(chosen)
 
 

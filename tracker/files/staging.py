@@ -1,52 +1,42 @@
 """An output under another name until its run ends. An incomplete one never replaces an earlier one."""
 
 import re
-import shutil
 from itertools import count
 from pathlib import Path
 
-from tracker.files.atomic import move_into_place, partial_path, prepare_target
+from tracker.files.atomic import Staged, followed
 
 
 class StagedFile:
     def __init__(self, path: Path) -> None:
-        self.path, self.target = path, prepare_target(path)
-        self.partial = partial_path(self.target)
-        self.partial.touch(exist_ok=False)
+        self.path, self._staged = path, Staged(followed(path))
+        self.partial, self.discard = self._staged.partial, self._staged.discard
 
     def commit(self, complete: bool) -> Path:
-        if not complete and self.target.exists():
-            self.path = self.target = _spare_name(self.path)
-        move_into_place(self.partial, self.target)
+        target = self._staged.path
+        if not complete and target.exists():
+            self.path = target = _spare_name(self.path)
+        self._staged.commit(target)
         return self.path
-
-    def discard(self) -> None:
-        self.partial.unlink(missing_ok=True)
 
 
 class StagedFolder:
     """Replaces an earlier run's pictures, known by their names, and touches nothing else in the folder."""
 
     def __init__(self, path: Path, kind: str, file_name: re.Pattern[str]) -> None:
-        self.path, self.partial, self._is_new = path, partial_path(path / kind), not path.exists()
+        self.path, self._staged = path, Staged(path, folder=True)
+        self.partial, self.discard = self._staged.partial, self._staged.discard
         self._kind, self._file_name = kind, file_name
-        self.partial.mkdir(parents=True)
 
     def commit(self, complete: bool) -> Path:
-        earlier = [path for path in self.path.iterdir() if self._file_name.fullmatch(path.name)]
-        self._is_new = False
+        earlier = {path.name for path in self.path.iterdir() if self._file_name.fullmatch(path.name)}
         if earlier and not complete:
             return self.partial.rename(_spare_name(self.path / self._kind))
-        for path in earlier:
-            path.unlink()
-        for path in self.partial.iterdir():
-            path.replace(self.path / path.name)
+        stale = earlier.difference(self._staged.names())
+        self._staged.commit(self.path)
+        for name in stale:
+            (self.path / name).unlink()
         return self.path
-
-    def discard(self) -> None:
-        shutil.rmtree(self.partial, ignore_errors=True)
-        if self._is_new:
-            self.path.rmdir()
 
 
 def _spare_name(path: Path) -> Path:
