@@ -2,9 +2,8 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -16,39 +15,29 @@ from calibration.evaluation.fits import Fits, error_table, errors_of, origins
 from calibration.evaluation.specialists import Comparison
 from calibration.progress import Report, no_report
 from tracker import Model
-from tracker.sinks.report.web_page import inline_image, web_page
+from tracker.sinks.report.web_page import web_page
 
-_STYLE = (
-    "img{max-width:100%;background:#fff}table{border-collapse:collapse;margin:1rem 0}"
-    "td,th{padding:.2rem .8rem;border-bottom:1px solid var(--faint);text-align:left;overflow-wrap:anywhere}"
-)
 _PART = "studying the objective functions"
 
 
-def html_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    def line(cells: Sequence[Any], tag: str) -> str:
-        texts = (escape(cell) if isinstance(cell, str) else f"{cell:.3g}" for cell in cells)
-        return f"<tr>{''.join(f'<{tag}>{text}</{tag}>' for text in texts)}</tr>"
+class Section(NamedTuple):
+    title: str
+    explanation: str
+    figure: Figure | None = None
+    table: tuple[Sequence[str], Iterable[Sequence[Any]]] | None = None  # the header and the rows
 
-    return f"<table>{line(header, 'th')}{''.join(line(row, 'td') for row in rows)}</table>"
+
+def render_page(title: str, sections: Iterable[Section]) -> str:
+    return web_page("evaluation.html", __package__, title=title, sections=sections, png=_png)
 
 
-def _picture(figure: Figure, description: str) -> str:
+def _png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=100)
-    return inline_image(buffer.getvalue(), "png", description)
+    return buffer.getvalue()
 
 
-def _section(title: str, explanation: str, *parts: str | Figure) -> str:
-    body = "".join(part if isinstance(part, str) else _picture(part, title) for part in parts)
-    return f"<h2>{title}</h2><p class=facts>{explanation}</p>{body}"
-
-
-def render_page(title: str, sections: Iterable[str]) -> str:
-    return web_page(title, "".join(sections), _STYLE)
-
-
-def fit_sections(model: Model, samples: Sequence[Sample], fits: Fits) -> list[str]:
+def fit_sections(model: Model, samples: Sequence[Sample], fits: Fits) -> list[Section]:
     markup = model.markup
     located, fitted = (errors_of(shapes, fits.truth, markup) for shapes in (fits.located, fits.fitted))
     errors = fitted["point-to-point"]
@@ -58,33 +47,33 @@ def fit_sections(model: Model, samples: Sequence[Sample], fits: Fits) -> list[st
         for index in np.argsort(-errors)[: figures.WORST_FITS]
     ]
     return [
-        _section(
+        Section(
             "Errors",
-            f"Model {model.digest[:12]}, markup {escape(markup.name)}. {origins(fits)} "
+            f"Model {model.digest[:12]}, markup {markup.name}. {origins(fits)} "
             f"Lengths on this page are in unit distances: between points {ends}. Hidden points are left out.",
-            html_table(*error_table(fits, markup)),
+            table=error_table(fits, markup),
         ),
-        _section(
+        Section(
             "Localisation alone against fitting",
             "The share of objects within each error (thesis Fig. 5.6).",
             figures.cumulative_curves(located, fitted),
         ),
-        _section(
+        Section(
             "The worst fits",
             "Labels are green and fits red. A wrong label often shows up here.",
             figures.worst_fits(samples, fits, errors, markup),
-            html_table(("Image, from the top left", "Error"), worst),
+            table=(("Image, from the top left", "Error"), worst),
         ),
     ]
 
 
-def specialist_sections(comparison: Comparison) -> list[str]:
+def specialist_sections(comparison: Comparison) -> list[Section]:
     sections = [
-        _section(
+        Section(
             "Generic, group and person functions",
             "Means over people, in % of the unit distance. Each fit starts from the labels' box. The best "
             "group is picked with the labels, so it is a bound that no classifier can reach.",
-            html_table(*comparison.summary()),
+            table=comparison.summary(),
         )
     ]
     if comparison.crossed:
@@ -92,14 +81,14 @@ def specialist_sections(comparison: Comparison) -> list[str]:
             "A profile is learned on a person's first session, or first half, and tested on the rest "
             "(Fig. 5.8). The table has each one's point-to-boundary error on the others, in % (Table 5.2)."
         )
-        table = html_table(*comparison.cross_table())
-        sections.append(_section("Each person's own function", explanation, comparison.figure(), table))
+        table = comparison.cross_table()
+        sections.append(Section("Each person's own function", explanation, comparison.figure(), table))
     return sections
 
 
 def study_sections(
     model: Model, samples: Sequence[Sample], fits: Fits, count: int, seed: int = 0, report: Report = no_report
-) -> list[str]:
+) -> list[Section]:
     """The slower experiments, on `count` of the samples."""
     rng, cases = np.random.default_rng(seed), studies.make_cases(model, samples, fits, count)
     report(_PART, 0)
@@ -119,12 +108,12 @@ def study_sections(
     stage = model.stages[studies.stage_for(model, studies.SEARCH_RADIUS)]
     shown = f"the stage with learning radius {units(stage.learning_radius)}"
     return [
-        _section(
+        Section(
             "Accuracy by point",
             f"On the right is {shown} (Fig. 5.4): 1 is the ideal objective, and 0 the best constant.",
             figures.by_point(model, point_errors, robust.accuracy),
         ),
-        _section(
+        Section(
             "Indicators",
             f"Means over {len(cases)} objects, on a grid within {units(studies.SEARCH_RADIUS)} of the "
             "labels; a function learned on a smaller radius is noise at the rim. I1 is the distance to a "
@@ -132,26 +121,26 @@ def study_sections(
             f"whole shape: how often one of {studies.RIVALS} wrong shapes is as good as the true one (I1), "
             "the number of false minima (I2a), the truth's value over theirs (I2b), and the cosine between "
             "the gradient and the ideal one (I3).",
-            html_table(*studies.indicator_table(model, robust)),
+            table=studies.indicator_table(model, robust),
         ),
-        _section(
+        Section(
             "Fitting methods",
             "All start from localisation. Local search looks within "
             f"{', '.join(map(units, studies.SEARCH_RADII))} in turn, and Nelder-Mead optimises parameters. "
             "The designed edge function gets its best smoothing in each.",
-            html_table(*studies.method_table(methods)),
+            table=studies.method_table(methods),
         ),
-        _section(
+        Section(
             "Objective landscapes",
             f"The global objective around one object's labels (+), designed and for {shown} (Fig. 5.5).",
             figures.landscape_maps(studies.landscapes(model, cases[0], robust.best_smoothing)),
         ),
-        _section(
+        Section(
             "Convergence",
             "The error after fitting from a shifted start, with each stage alone and chained (Fig. 5.7).",
             figures.convergence_curves(studies.in_units(model, studies.DISPLACEMENTS), curves),
         ),
-        _section(
+        Section(
             "Features by point",
             "In the last stage (Fig. 5.3).",
             figures.feature_map(feature_use(model, cases)),

@@ -2,8 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
-from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tracker.footage.stream import Result
 from tracker.sinks.base import Sink
 from tracker.sinks.drawing import face_colour
 from tracker.sinks.pictures import aligned_crop, jpeg
-from tracker.sinks.report.web_page import inline_image, web_page
+from tracker.sinks.report.web_page import web_page
 from tracker.source import Source
 
 _SAMPLES = 1000  # about a plot's width in pixels; a longer track is thinned
@@ -26,6 +26,13 @@ _PLOTS = (
     ("Head pose, degrees", (-15, 15), {"pitch": 3, "yaw": 4, "roll": 5}),
     ("Mouth, in eye distances", (0, 0.7), {"opening": 6, "width": 7}),
 )
+
+
+class _Plot(NamedTuple):
+    title: str
+    low: float
+    high: float
+    paths: dict[str, str]  # each line's name and SVG path, in a box of 1000 by 100
 
 
 @dataclass
@@ -65,6 +72,14 @@ class _Appearance:
                 jpeg(aligned_crop(result.image, face, _THUMBNAIL), 80),
             )
 
+    def plots(self) -> list[_Plot]:
+        samples, times = np.array(self.samples), (self.spans[0][0], self.spans[-1][1])
+        return [
+            _plot(title, least, lines, samples, times)
+            for title, least, lines in _PLOTS
+            if max(lines.values()) < samples.shape[1]
+        ]
+
 
 class Report(Sink):
     def __init__(self, path: Path, source: Source) -> None:
@@ -92,91 +107,32 @@ class Report(Sink):
 
     def finish(self) -> None:
         faces = list(self._faces.values())
-        longest = sorted(faces, key=lambda seen: -seen.screen_time_s)[:_MOST_DETAILED]
-        title = Path(self._source.name).name or self._source.name
-        facts = f"{_clock(self._end_s - self._start_s)} long · frames: {self._frames:,}"
-        facts += f" · shots: {len(self._shot_starts)} · faces: {len(faces)}"
-        details = "<h2>Faces, by screen time</h2>" + "".join(map(self._card, longest))
-        if len(longest) < len(faces):
-            details += f"<p>Only the {len(longest)} faces seen longest have plots.</p>"
-        body = self._timeline(faces) + details if faces else "<p>No faces were found.</p>"
-        self._path.write_text(web_page(title, f"<p class=facts>{facts}</p>{body}"), "utf-8", "replace")
-
-    def _timeline(self, faces: list[_Appearance]) -> str:
-        def place(time_s: float) -> float:
-            return 100 * (time_s - self._start_s) / (self._end_s - self._start_s)
-
-        cuts = "".join(f"M{place(time_s):.3f} 0V1" for time_s in list(self._shot_starts.values())[1:])
-        rows = []
-        for seen in faces:
-            bars = "".join(
-                f'<i style="left:{place(start):.3f}%;width:{place(end) - place(start):.3f}%" '
-                f'title="{_clock(start)} to {_clock(end)}"></i>'
-                for start, end in seen.spans
-            )
-            rows.append(
-                f'<div class=row style="--face:#{face_colour(seen.id):06x}"><a href="#face-{seen.id}">'
-                f"{_thumbnail(seen)}Face {seen.id}</a><div class=bars>{bars}</div>"
-                f"<span>{_clock(seen.screen_time_s)}</span></div>"
-            )
-        return (
-            f"<h2>Who is on screen</h2><section class=timeline>{''.join(rows)}"
-            f'<svg viewBox="0 0 100 1" preserveAspectRatio="none"><path d="{cuts}"/></svg>'
-            f"{_time_axis(self._start_s, self._end_s)}</section>"
-            + ("<p class=facts>Dashed lines are cuts.</p>" if cuts else "")
+        page = web_page(
+            "clip.html",
+            title=Path(self._source.name).name or self._source.name,
+            start_s=self._start_s,
+            end_s=self._end_s,
+            frames=self._frames,
+            cuts_s=list(self._shot_starts.values())[1:],
+            faces=faces,
+            longest=sorted(faces, key=lambda seen: -seen.screen_time_s)[:_MOST_DETAILED],
+            face_colour=face_colour,
         )
-
-    def _card(self, seen: _Appearance) -> str:
-        samples, times = np.array(seen.samples), (seen.spans[0][0], seen.spans[-1][1])
-        share = seen.screen_time_s / (self._end_s - self._start_s)
-        plots = "".join(
-            _plot(title, least, lines, samples, times)
-            for title, least, lines in _PLOTS
-            if max(lines.values()) < samples.shape[1]
-        )
-        return (
-            f'<section class=card id="face-{seen.id}" style="--face:#{face_colour(seen.id):06x}">'
-            f"<header>{_thumbnail(seen)}<h3>Face {seen.id}</h3><p>{escape(seen.name)}<br>"
-            f"On screen {_clock(seen.screen_time_s)} ({share:.0%})<br>"
-            f"Mean confidence {seen.confidence_sum / seen.frames:.2f}</p></header>"
-            f"<div>{plots}{_time_axis(*times)}</div></section>"
-        )
+        self._path.write_text(page, "utf-8", "replace")
 
 
 def _plot(
     title: str, least: tuple[float, float], lines: dict[str, int], samples: Array, times: tuple[float, float]
-) -> str:
+) -> _Plot:
     values = np.nan_to_num(samples[:, list(lines.values())])
     low, high = min(least[0], values.min()), max(least[1], values.max())
     xs = 1000 * (samples[:, 0] - times[0]) / ((times[1] - times[0]) or 1)
     starts = np.diff(samples[:, 1], prepend=0) != 0  # the line breaks where the face was lost
-    paths = legend = ""
-    for number, (name, ys) in enumerate(zip(lines, 100 * (high - values.T) / (high - low), strict=True)):
-        steps = (
+    paths = {
+        name: "".join(
             f"M{x:.1f} {y:.1f}h0" if start else f"L{x:.1f} {y:.1f}"
             for start, x, y in zip(starts, xs, ys, strict=True)
         )
-        paths += f'<path class=line{number} d="{"".join(steps)}"/>'
-        legend += f" <b class=line{number}>{name}</b>" if len(lines) > 1 else ""
-    return (
-        f"<figure><figcaption>{title}{legend}</figcaption>"
-        f"<div class=scale><span>{round(high, 2):.3g}</span><span>{round(low, 2) + 0:.3g}</span></div>"
-        f'<svg viewBox="0 -4 1000 108" preserveAspectRatio="none" role="img" aria-label="{title}">'
-        f"{paths}</svg></figure>"
-    )
-
-
-def _thumbnail(seen: _Appearance) -> str:
-    return inline_image(seen.thumbnail, "jpeg")
-
-
-def _time_axis(start_s: float, end_s: float) -> str:
-    labels = "".join(f"<span>{_clock(time_s)}</span>" for time_s in np.linspace(start_s, end_s, 5))
-    return f"<div class=axis>{labels}</div>"
-
-
-def _clock(seconds: float) -> str:
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
+        for name, ys in zip(lines, 100 * (high - values.T) / (high - low), strict=True)
+    }
+    return _Plot(title, low, high, paths)

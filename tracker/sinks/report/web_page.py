@@ -1,20 +1,30 @@
-"""The frame of a self-contained HTML page."""
+"""Self-contained HTML pages from Jinja templates. Whatever a template is given stays text."""
 
 import base64
-from html import escape
-from importlib.resources import files
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 
-def web_page(title: str, body: str, more_style: str = "") -> str:
-    """`title` is text; `body` is HTML."""
-    style = files("tracker.sinks.report").joinpath("report.css").read_text("utf-8") + more_style
-    return (
-        '<!doctype html><html lang="en"><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(title)} · haartrack</title><style>{style}</style><h1>{escape(title)}</h1>{body}"
+def web_page(template: str, package: str = __package__, **values: Any) -> str:
+    """`template` lies in `package` and extends `page.html`, which needs a `title`."""
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(name, "") for name in (package, __package__)]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    environment.filters |= {"clock": _clock, "data_url": _data_url}
+    return environment.get_template(template).render(values)
 
 
-def inline_image(content: bytes, kind: str, description: str = "") -> str:
-    encoded = base64.b64encode(content).decode()
-    return f'<img alt="{escape(description)}" src="data:image/{kind};base64,{encoded}">'
+def _data_url(picture: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
+
+
+def _clock(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
