@@ -36,7 +36,7 @@ def write_demo_clip(path: Path, frame_count: int | None = None) -> Path:
     from tracker.source.demo import DEMO_RATE, DEMO_SECONDS, demo_frames
 
     with replacing(path) as partial:
-        writer = H264Writer(partial, path.suffix, DEMO_RATE)
+        writer = H264Writer(partial, path.suffix, DEMO_RATE, marked=False)
         for index, image in enumerate(demo_frames(frame_count or DEMO_RATE * DEMO_SECONDS)):
             writer.write(image, index / DEMO_RATE)
         writer.finish()

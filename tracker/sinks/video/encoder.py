@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 
 from tracker.arrays import Image
+from tracker.files.mark import VIDEO_MARK
 from tracker.source.ffmpeg import av
 from tracker.source.geometry import letterbox
 
@@ -18,9 +19,11 @@ RESTART_S = 0.5  # a clock that goes back further has restarted, as in joined br
 class H264Writer:
     """Add any other streams to `container` before the first `write`."""
 
-    def __init__(self, path: Path, suffix: str, rate: float) -> None:
+    def __init__(self, path: Path, suffix: str, rate: float, marked: bool = True) -> None:
         options = {} if suffix == ".mkv" else {"movflags": "+faststart"}
         self.container = av.open(f"file:{path}", "w", _CONTAINERS[suffix], container_options=options)
+        if marked:  # as a result, which may be replaced and is no clip of an archive
+            self.container.metadata["comment"] = VIDEO_MARK
         # Without B-frames, decoding order is showing order and uneven gaps keep their lengths.
         settings = {"preset": "veryfast", "crf": "20", "bf": "0"}
         self._stream = self.container.add_stream("libx264", Fraction(rate).limit_denominator(1001), settings)
