@@ -39,7 +39,7 @@ def test_tracker_options_reach_the_tracker(haartrack, clip, monkeypatch):
     options = "--max-faces 2 --model m --group g --person a --person b --adapt --no-smooth"
     options += " --box 1,2,3,4 --cascade c"
     haartrack("track", clip, "--end", "0.01", *options.split())
-    assert (given[0]["max_faces"], given[0]["smooth"], given[0]["adapt"]) == (8, True, False)
+    assert (given[0]["max_faces"], given[0]["smooth"], given[0]["adapt"]) == (1000, True, False)
     expected = {"max_faces": 2, "model": "m", "group": "g", "persons": ["a", "b"], "cascade": "c"}
     expected |= {"adapt": True, "smooth": False, "box": [1, 2, 3, 4]}
     assert json.loads(json.dumps(given[1], default=str)) == expected

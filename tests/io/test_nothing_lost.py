@@ -71,12 +71,13 @@ def full_disk():
 @pytest.mark.parametrize("output", ["--out a.csv", "--out a.npz", "--video a.mp4"])
 def test_a_full_disk_leaves_earlier_output_and_nothing_else(haartrack, clip, tmp_path, output):
     option, name = output.split()
-    (tmp_path / name).write_text("earlier")
+    haartrack("track", clip, option, name, "--end", "0.01")
+    earlier = (tmp_path / name).read_bytes()
     with full_disk():
         code, _, err = haartrack("track", clip, option, name)
     assert (code, len(err.splitlines())) == (1, 1)
-    assert f"{name}: can't be written" in err
-    assert (names_in(tmp_path), (tmp_path / name).read_text()) == ([name], "earlier")
+    assert f"{name}: can't be written: File too large" in err
+    assert (names_in(tmp_path), (tmp_path / name).read_bytes()) == ([name], earlier)
 
 
 def test_a_full_disk_keeps_a_live_recordings_rows(haartrack, tmp_path):

@@ -125,7 +125,7 @@ def test_crops_undo_the_motion_and_replace_only_earlier_crops(haartrack, clip, t
     assert difference(first, tilted) < 0.5 * difference(first, np.roll(first, 12, axis=0))
     (crops / "mine.jpg").touch()
     haartrack("track", clip, "--crops", crops, "--end", "0.01")
-    assert sorted(path.name for path in crops.iterdir()) == ["face_000_frame_000001.jpg", "mine.jpg"]
+    assert sorted(path.name for path in crops.glob("[!.]*")) == ["face_000_frame_000001.jpg", "mine.jpg"]
 
 
 def test_draw_marks_the_contours_on_a_copy(results):

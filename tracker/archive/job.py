@@ -1,21 +1,23 @@
 """The work on one clip of an archive, in whichever process gets it."""
 
-import glob
 import hashlib
-import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from tracker.archive.clips import Clip
+from tracker.archive.clip import FORMATS, Clip, stamp_of
 from tracker.errors import HaartrackError
+from tracker.files.atomic import clear_partials
+from tracker.files.identity import content_key
+from tracker.files.ledger import file_digest
 from tracker.footage.stream import FACES_IN_A_FILE, track_frames
 from tracker.model.model import Model
 from tracker.model.model_file import load_model
-from tracker.sinks.outputs import check_outputs
-from tracker.sinks.recording import record
+from tracker.sinks.outputs import diversion
+from tracker.sinks.recording import limit_reached, record
 from tracker.source import SourceOptions, open_source
 from tracker.track.tracker import Tracker
 
@@ -27,7 +29,7 @@ class Outcome:
     frames: int = 0
     frames_with_faces: int = 0
     ids: int = 0
-    note: str = ""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,8 @@ class Job:
         tracking["persons"] = persons
         contents = {
             "model": digest,
-            "cascade": _hash_file(tracking["cascade"]),
-            "persons": [*map(_hash_file, persons)],
+            "cascade": tracking["cascade"] and file_digest(tracking["cascade"]),
+            "persons": [*map(file_digest, persons)],
         }
         recipe = repr([version("haartrack"), sorted(reading.items()), sorted((tracking | contents).items())])
         return cls(
@@ -66,50 +68,72 @@ class Job:
         )
 
     def finished(self, clip: Clip) -> Outcome | None:
-        """The earlier outcome, if the clip and recipe are the same and the results are as they were left."""
-        receipt = clip.read_receipt()
-        if receipt.get("recipe") != self.recipe or receipt.get("input") != _stamp(clip.path):
-            return None
-        written = [receipt.get("written", {}).get(format) for format in self.formats]
-        if not all(entry and _size(clip.out_dir / entry[0]) == entry[1] for entry in written):
-            return None
-        # A clip that breaks off would do so again: it is not rerun, but it is reported again.
-        frames, with_faces, ids = receipt["counts"]
-        status = "incomplete" if receipt["broke"] else "skipped"
-        return Outcome(clip, status, frames, with_faces, ids, receipt["broke"] or "")
+        """The earlier outcome, if nothing is left to do. A damaged clip is not rerun, but reported again."""
+        run = self._standing_run(clip)
+        return self._outcome(clip, run, "skipped") if set(self.formats) <= set(run["written"]) else None
 
     def run(self, clip: Clip, decoding_threads: int) -> Outcome:
         try:
-            return self._track(clip, decoding_threads)
+            with clip.locked():  # another run may have this clip in hand, and leave nothing to do
+                _clear_partials(clip)
+                return self.finished(clip) or self._track(clip, decoding_threads)
         except HaartrackError as error:
-            return Outcome(clip, "failed", note=str(error))
+            return failure(clip, str(error))
         except Exception as error:  # whatever one clip sets off, the others go on
-            return Outcome(clip, "failed", note=f"{clip.path}: {error!r}")
+            return failure(clip, f"{clip.path}: {error!r}")
+
+    def _standing_run(self, clip: Clip) -> dict[str, Any]:
+        """What was done to the clip as it is now, by this recipe, less the results that have changed."""
+        run, now = clip.read_record().get("run", {}), {"recipe": self.recipe, "input": stamp_of(clip.path)}
+        if not now.items() <= run.items():
+            return now | {"written": {}}
+        ledger = clip.ledger()
+        intact = {
+            format: place
+            for format, place in run["written"].items()
+            if format not in self.formats or ledger.is_intact(FORMATS[format][0], clip.out_dir / place)
+        }
+        return run | {"written": intact}
 
     def _track(self, clip: Clip, decoding_threads: int) -> Outcome:
-        outputs, stamp = [clip.output(format) for format in self.formats], _stamp(clip.path)
-        check_outputs(outputs, [clip.path])
-        for output in outputs:
-            _clear_partials(output.path)
+        run = self._standing_run(clip)
+        outputs = {format: clip.output(format) for format in self.formats if format not in run["written"]}
         with open_source(clip.path, **self.reading, threads=decoding_threads) as source:
             options = dict(self.tracking)
             tracker = Tracker(model=_model(options.pop("model"), self.model_digest), **options)
-            # Without a receipt, results that a kill leaves half replaced are never taken for finished.
-            clip.write_receipt()
-            summary = record(source, track_frames(source, tracker), tracker.model, outputs)
-        counts = summary.frames, summary.frames_with_faces, len(summary.face_ids)
-        written = {
-            format: (str(path.relative_to(clip.out_dir)), _size(path))
-            for format, path in zip(self.formats, summary.written, strict=True)
-        }
-        clip.write_receipt(
-            recipe=self.recipe, input=stamp, written=written, counts=counts, broke=summary.broke
-        )
-        if summary.broke:
-            return Outcome(clip, "incomplete", *counts, summary.broke)
-        return Outcome(
-            clip, "done", *counts, f"{clip.path}: {summary.damaged} damaged" if summary.damaged else ""
-        )
+            # First, so that results which a kill leaves half replaced are never taken for finished.
+            clip.update_record(run=run, content=content_key(clip.path))
+            results = track_frames(source, tracker)
+            summary = record(source, results, tracker.model, outputs.values(), ledger=clip.ledger())
+        for format, output in outputs.items():
+            run["written"][format] = summary.written[output].relative_to(clip.out_dir).as_posix()
+        run["counts"] = summary.frames, summary.frames_with_faces, len(summary.face_ids)
+        run["broke"], run["most_faces"] = summary.broke, summary.most_faces
+        clip.update_record(run=run)
+        return self._outcome(clip, run, "done")
+
+    def _outcome(self, clip: Clip, run: dict[str, Any], status: str) -> Outcome:
+        notes = [run["broke"]] if run["broke"] else []
+        limits = limit_reached(run.get("most_faces", 0), self.tracking["max_faces"])
+        notes += [f"{clip.path}: {note}" for note in limits]
+        for format in self.formats:
+            notes += diversion(clip.output(format).path, clip.out_dir / run["written"][format])
+        frames, with_faces, ids = run["counts"]
+        return Outcome(clip, "incomplete" if run["broke"] else status, frames, with_faces, ids, tuple(notes))
+
+
+def failure(clip: Clip, note: str) -> Outcome:
+    return Outcome(clip, "failed", notes=(note,))
+
+
+def tidy_after_kill(clip: Clip) -> None:
+    with suppress(OSError), clip.locked(wait=False):  # if it is held, the files are another run's
+        _clear_partials(clip)
+
+
+def _clear_partials(clip: Clip) -> None:
+    for format in FORMATS:
+        clear_partials(clip.output(format).path)
 
 
 @lru_cache(maxsize=1)
@@ -118,31 +142,3 @@ def _model(path: Path | None, digest: str) -> Model:
     if model.digest != digest:
         raise HaartrackError("a worker has a different model from the one this run began with")
     return model
-
-
-def _clear_partials(path: Path) -> None:
-    """Removes what a killed worker left of this output."""
-    tag = "[0-9a-f]" * 6
-    for partial in path.parent.glob(f"{glob.escape(path.name)}.{tag}.partial"):
-        partial.unlink(missing_ok=True)
-    for partial in path.glob(f"crops.{tag}.partial") if path.is_dir() else ():
-        shutil.rmtree(partial)
-
-
-def _stamp(path: Path) -> list[int] | None:
-    """Size and modification time: an archive is too large to hash on every run."""
-    try:
-        stats = [file.stat() for file in ([path, *path.iterdir()] if path.is_dir() else [path])]
-    except OSError:
-        return None
-    return [sum(stat.st_size for stat in stats), sum(stat.st_mtime_ns for stat in stats)]
-
-
-def _size(path: Path) -> int | None:
-    if not path.exists():
-        return None
-    return sum(1 for _ in path.iterdir()) if path.is_dir() else path.stat().st_size
-
-
-def _hash_file(path: Path | None) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path else None

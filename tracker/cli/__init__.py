@@ -1,5 +1,6 @@
 """The `haartrack` command. Each command imports its heavy parts as it runs, so help and errors are quick."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -60,6 +61,8 @@ def calibrate(context: typer.Context) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as on stderr: a name that the encoding lacks is escaped
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
             app(prog_name="haartrack")

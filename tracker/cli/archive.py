@@ -10,12 +10,15 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from tracker.archive.clips import FORMATS, find_clips
+from tracker.archive.clip import FORMATS
 from tracker.archive.job import Job, Outcome
+from tracker.archive.names import name_clips
+from tracker.archive.search import search
 from tracker.archive.workers import on_cluster, on_cores
 from tracker.cli.stopping import stop_on_signals
 from tracker.cli.terminal import counted, plain, progress_bar, say, say_error
 from tracker.errors import HaartrackError
+from tracker.files.atomic import writing
 from tracker.source import is_camera, is_url
 
 
@@ -37,7 +40,11 @@ def track_archive(
         raise HaartrackError("--out-dir takes files and folders; track a camera or a URL with --out")
     began_s = time.perf_counter()
     job = Job.of(formats, reading, tracking, max_faces)
-    clips = find_clips([Path(source) for source in sources], out_dir)
+    found = search([Path(source) for source in sources])
+    for what, paths in found.passed_over.items():
+        say(f"Passed over {what}: {paths[0]}" + (f" and {len(paths) - 1:,} more" if paths[1:] else ""))
+    with writing(out_dir):
+        clips = name_clips(found.clips, out_dir)
     outcomes = {clip: outcome for clip in clips if (outcome := job.finished(clip))}
     waiting = [clip for clip in clips if clip not in outcomes]
     running = on_cluster(job, waiting, scheduler) if scheduler else on_cores(job, waiting, workers)
@@ -47,8 +54,8 @@ def track_archive(
             update(done, f"{done} of {len(waiting)}")
     _print_table([outcomes[clip] for clip in clips])
     for clip in clips:
-        if outcomes[clip].note:
-            say_error(outcomes[clip].note)
+        for note in outcomes[clip].notes:
+            say_error(note)
     tally = Counter(outcome.status for outcome in outcomes.values())
     counts = ", ".join(f"{number:,} {status}" for status, number in sorted(tally.items()))
     seconds = time.perf_counter() - began_s

@@ -19,6 +19,8 @@ def demo(
     """Render a clip of a moving portrait and track it. Needs no camera, file or screen."""
     load_tracker()
     from tracker.cli.run import run
+    from tracker.files.atomic import Staged
+    from tracker.files.ledger import ledger_for
     from tracker.sinks.live.window import has_screen
     from tracker.sinks.outputs import list_outputs
     from tracker.source import open_source
@@ -26,18 +28,28 @@ def demo(
     outputs = list_outputs(
         [out_dir / "faces.csv"], video=out_dir / "overlay.mp4", report=out_dir / "report.html"
     )
-    with open_source(write_demo_clip(out_dir / "demo.mp4")) as source:
-        raise typer.Exit(run(source, {}, None, outputs, has_screen() if show is None else show))
+    with ledger_for(out_dir, [["the demo"]]) as ledger:
+        with Staged(out_dir / "demo.mp4") as staged:
+            _render(staged.partial)
+            clip = ledger.commit(staged, "video")
+        with open_source(clip) as source:
+            window = has_screen() if show is None else show
+            raise typer.Exit(run(source, {}, None, outputs, window, ledger=ledger))
 
 
 def write_demo_clip(path: Path, frame_count: int | None = None) -> Path:
     from tracker.files.atomic import replacing
+
+    with replacing(path) as partial:
+        _render(partial, frame_count)
+    return path
+
+
+def _render(path: Path, frame_count: int | None = None) -> None:
     from tracker.sinks.video.encoder import H264Writer
     from tracker.source.demo import DEMO_RATE, DEMO_SECONDS, demo_frames
 
-    with replacing(path) as partial:
-        writer = H264Writer(partial, path.suffix, DEMO_RATE, marked=False)
-        for index, image in enumerate(demo_frames(frame_count or DEMO_RATE * DEMO_SECONDS)):
-            writer.write(image, index / DEMO_RATE)
-        writer.finish()
-    return path
+    writer = H264Writer(path, ".mp4", DEMO_RATE, marked=False)
+    for index, image in enumerate(demo_frames(frame_count or DEMO_RATE * DEMO_SECONDS)):
+        writer.write(image, index / DEMO_RATE)
+    writer.finish()

@@ -10,12 +10,13 @@ from typing import Any
 from tracker.cli.stopping import stop_on_signals
 from tracker.cli.terminal import INCOMPLETE, counted, progress_bar, say, say_error, wrote
 from tracker.errors import HaartrackError
+from tracker.files.ledger import Ledger
 from tracker.footage.stream import Result, track_frames, tracker_for
 from tracker.sinks.base import Sink
 from tracker.sinks.live.opentrack import Opentrack
 from tracker.sinks.live.window import Window, has_screen
-from tracker.sinks.outputs import Output, check_outputs
-from tracker.sinks.recording import Summary, record
+from tracker.sinks.outputs import Output, check_outputs, diversion
+from tracker.sinks.recording import Summary, limit_reached, record
 from tracker.source import Source
 from tracker.source.live import Live
 
@@ -46,9 +47,11 @@ def run(
     outputs: list[Output],
     show: bool | None,
     opentrack: str | None = None,
+    ledger: Ledger | None = None,
 ) -> int:
     """Returns the exit code. With `show` None, a camera gets a window if there is a screen."""
-    check_outputs(outputs, [Path(source.name), *tracker_files(tracking)])
+    inputs = [] if source.live else [Path(source.name)]
+    check_outputs(outputs, [*inputs, *tracker_files(tracking)])
     window = (show or (show is None and source.is_camera)) and has_screen()
     if show and not window:
         raise HaartrackError("--show needs a screen, and an OpenCV wheel that is not headless")
@@ -69,14 +72,25 @@ def run(
             progress_bar(Path(source.name).name, length_s if length_s < math.inf else None)
         )
         results = track_frames(source, tracker)
-        summary = record(source, results, tracker.model, outputs, [*views, _Progress(source, update)])
+        views.append(_Progress(source, update))
+        summary = record(source, results, tracker.model, outputs, views, inputs=inputs, ledger=ledger)
     if summary.reader_left:
         return 0
     say(_describe(source, summary))
+    say_notes(summary, None if source.is_camera and not max_faces else tracker.max_faces)
     if summary.broke:
         say_error(summary.broke)
         return INCOMPLETE
     return 128 + signals[0] if signals and not source.live else 0
+
+
+def say_notes(summary: Summary, max_faces: int | None) -> None:
+    """`max_faces` is None where the limit is the point, as with a camera that follows its user."""
+    for note in limit_reached(summary.most_faces, max_faces):
+        say(note)
+    for output, path in summary.written.items():
+        for note in diversion(output.path, path):
+            say(note)
 
 
 def _describe(source: Source, summary: Summary) -> str:
@@ -88,6 +102,6 @@ def _describe(source: Source, summary: Summary) -> str:
         facts += [counted(source.reconnections, "reconnection")] if source.reconnections else []
     elif source.stopped:
         facts.append(f"stopped at {summary.last_timestamp_s:.2f} s")
-    if summary.damaged:
-        facts.append(f"{summary.damaged:,} damaged")
-    return f"{source.name}: {', '.join(facts)}{wrote(summary.written)}"
+    if source.damaged:
+        facts.append(f"{source.damaged:,} damaged")
+    return f"{source.name}: {', '.join(facts)}{wrote(summary.written.values())}"

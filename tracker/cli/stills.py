@@ -4,26 +4,21 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-from tracker.cli.run import tracker_files
+from tracker.cli.run import say_notes, tracker_files
 from tracker.cli.stopping import stop_on_signals
 from tracker.cli.terminal import counted, progress_bar, say, say_error, wrote
 from tracker.errors import HaartrackError
 from tracker.footage.stream import Result, tracker_for
-from tracker.sinks.outputs import Output, check_outputs
+from tracker.sinks.outputs import Output, check_outputs, is_our_picture
 from tracker.sinks.recording import record
 from tracker.source import Frame, Source, SourceBroke, SourceOptions
-from tracker.source.images import list_images, read_image
+from tracker.source.images import find_images, read_image
 
 
 class _Photos(Source):
     def __init__(self, paths: list[Path]) -> None:
         super().__init__("photos", SourceOptions())
-        self.paths: list[Path] = []
-        for path in paths:
-            found = list_images(path) if path.is_dir() else [path]
-            if not found:
-                raise HaartrackError(f"{path}: no images in this folder")
-            self.paths += found
+        self.paths = paths
 
     def _read(self) -> Generator[Frame, None, None]:
         for index, path in enumerate(self.paths):
@@ -36,11 +31,20 @@ class _Photos(Source):
             raise SourceBroke(f"{self.damaged} unreadable")
 
 
+def _photos_in(folder: Path) -> list[Path]:
+    """Crops and drawings count only in the very folder that was named, not in those below it."""
+    photos = [path for path in find_images(folder) if path.parent == folder or not is_our_picture(path)]
+    if not photos:
+        raise HaartrackError(f"{folder}: no images in this folder")
+    return photos
+
+
 def fit_stills(
     paths: list[Path], tracking: dict[str, Any], max_faces: int | None, outputs: list[Output]
 ) -> int:
     """Returns the exit code."""
-    photos, face_count = _Photos(paths), 0
+    photos = _Photos([photo for path in paths for photo in (_photos_in(path) if path.is_dir() else [path])])
+    face_count = 0
     check_outputs(outputs, [*paths, *photos.paths, *tracker_files(tracking)])
     tracker = tracker_for(photos, max_faces, **tracking)
 
@@ -54,7 +58,9 @@ def fit_stills(
                 yield Result(frame, faces)
 
     with stop_on_signals(photos) as signals:
-        summary = record(photos, results(), tracker.model, outputs)
+        summary = record(photos, results(), tracker.model, outputs, inputs=paths)
     if summary.frames and not summary.reader_left:
-        say(f"{counted(face_count, 'face')} in {counted(summary.frames, 'image')}{wrote(summary.written)}")
+        found = f"{counted(face_count, 'face')} in {counted(summary.frames, 'image')}"
+        say(found + wrote(summary.written.values()))
+        say_notes(summary, tracker.max_faces)
     return 128 + signals[0] if signals else int(bool(photos.damaged))

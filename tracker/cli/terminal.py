@@ -1,11 +1,11 @@
 """What the commands tell the user. It all goes to stderr, which leaves stdout to the data."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-INCOMPLETE = 3  # the exit code when the input ended early and the rows before that were kept
+INCOMPLETE = 3  # the exit code when part of the input was lost and the rest was kept
 
 
 def plain(text: object) -> str:
@@ -26,7 +26,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def wrote(paths: list[Path]) -> str:
+def wrote(paths: Collection[Path]) -> str:
     """The end of a summary line."""
     return f"; wrote {', '.join(map(str, paths))}" if paths else ""
 

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 from tracker.errors import HaartrackError
 
@@ -69,6 +70,12 @@ class Staged:
             with suppress(OSError):  # something else is in it by now
                 self.path.rmdir()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.discard()
+
 
 def followed(path: str | Path) -> Path:
     """Where a file that the user named really lies, so that writing it keeps a link to it."""
@@ -84,13 +91,9 @@ def replacing(path: str | Path, folder: bool = False) -> Iterator[Path]:
 
     Its name ends in `.partial`, so give an open file or a format to writers that go by the suffix.
     """
-    with writing(path):
-        staged = Staged(Path(path) if folder else followed(path), folder)
-        try:
-            yield staged.partial
-            staged.commit(staged.path)
-        finally:
-            staged.discard()
+    with writing(path), Staged(Path(path) if folder else followed(path), folder) as staged:
+        yield staged.partial
+        staged.commit(staged.path)
 
 
 def check_writable(path: Path) -> None:

@@ -10,7 +10,7 @@ from tracker.face.face import Face
 from tracker.source import Frame, Source, open_source
 from tracker.track.tracker import Tracker
 
-FACES_IN_A_FILE = 8  # a news panel
+FACES_IN_A_FILE = 1000  # all of them, in any picture that shows faces large enough to fit
 FACES_AT_A_CAMERA = 1  # its user; with every place taken, no time goes on searching
 
 

@@ -2,15 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from tracker.errors import HaartrackError
-from tracker.files.atomic import writing
-from tracker.files.staging import StagedFile, StagedFolder
+from tracker.files.atomic import Staged, followed, writing
+from tracker.files.identity import source_keys
+from tracker.files.ledger import WHOLE, Ledger, ledger_for, places
+from tracker.files.mark import is_marked_video
 from tracker.footage.stream import Result
 from tracker.model.model import Model
 from tracker.sinks.base import Sink
@@ -43,17 +45,12 @@ def list_outputs(tables: Iterable[Path] | None, **others: Path | None) -> list[O
 
 def check_outputs(outputs: Iterable[Output], inputs: Iterable[Path]) -> None:
     """Refuses an unknown format, and a path that is an input or another output."""
-    inputs = list(inputs)
     taken = {_identity(path): "an input" for path in inputs}
     for output in outputs:
         path, suffixes = output.path, _SUFFIXES.get(output.kind)
         if (identity := _identity(path)) in taken:
             raise HaartrackError(f"{path}: won't be overwritten, as it is {taken[identity]} of this run")
         taken[identity] = "another output"
-        if output.kind in _FOLDERS:
-            for replaced in (p for p in inputs if _FOLDERS[output.kind].file_name.fullmatch(p.name)):
-                if _identity(replaced.parent) == identity:
-                    raise HaartrackError(f"{replaced}: won't be overwritten, as it is an input of this run")
         if suffixes and path.suffix.lower() not in suffixes and output != Output("table", STDOUT):
             raise HaartrackError(f"{path}: the name of a {output.kind} ends in one of {', '.join(suffixes)}")
 
@@ -66,18 +63,39 @@ def _identity(path: Path) -> object:
     return status.st_dev, status.st_ino
 
 
-class Outputs:
-    """Leaving the `with` block before `commit` leaves earlier files as they were."""
+def is_our_picture(path: Path) -> bool:
+    """By its name, to keep results from being taken for input. What may be replaced is the ledger's word."""
+    return any(pictures.file_name.fullmatch(path.name) for pictures in _FOLDERS.values())
 
-    def __init__(self, outputs: Iterable[Output], source: Source, model: Model) -> None:
-        self._source, self._model = source, model
-        self._sinks: dict[Path, Sink] = {}
-        self._staged: list[StagedFile | StagedFolder] = []
+
+def diversion(wanted: Path, written: Path) -> list[str]:
+    """Says so, if a result is not where it was asked for."""
+    return [] if written == wanted else [f"{wanted} was left as it is; the new result is in {written}"]
+
+
+class Outputs:
+    """Leaving the `with` block before `commit` leaves earlier files as they were.
+
+    A sink only fills the staged file or folder that it is given; what that may replace is decided here.
+    `ledger` is given where haartrack picked every name. Otherwise each folder has a ledger for `inputs`.
+    """
+
+    def __init__(
+        self,
+        outputs: Iterable[Output],
+        source: Source,
+        model: Model,
+        inputs: Sequence[Path] = (),
+        ledger: Ledger | None = None,
+    ) -> None:
+        self._source, self._model, self._inputs, self._ledger = source, model, inputs, ledger
+        self._sinks: dict[Output, Sink] = {}
+        self._staged: dict[Output, Staged] = {}
         self._has_rows = False
         try:
             for output in outputs:
                 with writing(output.path):
-                    self._sinks[output.path] = self._open(output)
+                    self._sinks[output] = self._open(output)
         except BaseException:
             self.__exit__(None, None, None)
             raise
@@ -85,50 +103,86 @@ class Outputs:
     def _open(self, output: Output) -> Sink:
         if output == Output("table", STDOUT):
             return JsonLines(os.fdopen(sys.stdout.fileno(), "wb", closefd=False), self._model, eager=True)
+        partial, suffix = self._stage(output), output.path.suffix.lower()
         if pictures := _FOLDERS.get(output.kind):
-            self._staged.append(folder := StagedFolder(output.path, output.kind, pictures.file_name))
-            return pictures(folder.partial)
-        self._staged.append(staged := StagedFile(output.path))
-        suffix = output.path.suffix.lower()
+            return pictures(partial)
         if output.kind == "video":
             from tracker.sinks.video.overlay import Overlay  # loads PyAV
 
-            return Overlay(staged.partial, suffix, self._source)
+            return Overlay(partial, suffix, self._source)
         if output.kind == "report":
             from tracker.sinks.report.clip import Report
 
-            return Report(staged.partial, self._source)
+            return Report(partial, self._source)
         if suffix == ".npz":
-            return NpzTable(staged.partial, self._model)
-        return _TEXT_TABLES[suffix](staged.partial.open("wb", 1 << 16), self._model, eager=self._source.live)
+            return NpzTable(partial, self._model)
+        return _TEXT_TABLES[suffix](partial.open("wb", 1 << 16), self._model, eager=self._source.live)
+
+    def _stage(self, output: Output) -> Path:
+        path, folder = output.path, output.kind in _FOLDERS
+        if not (folder or self._ledger):
+            path = followed(path)
+            if _is_footage(output):
+                raise HaartrackError(
+                    f"{output.path}: can't be written: it exists, and lacks the tag of haartrack's own "
+                    "videos. Name another file, or delete this one"
+                )
+        self._staged[output] = Staged(path, folder)
+        return self._staged[output].partial
 
     def write(self, result: Result) -> bool:
         """False once the only output is a pipe whose reader has gone."""
-        for path, sink in list(self._sinks.items()):
+        for output, sink in list(self._sinks.items()):
             try:
                 sink.write(result)
             except BrokenPipeError:
                 with suppress(BrokenPipeError):
-                    self._sinks.pop(path).close()
+                    self._sinks.pop(output).close()
                 if not self._sinks:
                     return False
             except OSError:
-                with writing(path):
+                with writing(output.path):
                     raise
         self._has_rows = True
         return True
 
-    def commit(self, complete: bool) -> list[Path]:
-        """Puts the files in place and returns their paths. An incomplete run never replaces anything."""
-        for path, sink in self._sinks.items():
-            with writing(path):
-                sink.finish()
-                sink.close()
-        written = []
-        for staged in self._staged:
-            with writing(staged.path):
-                written.append(staged.commit(complete))
+    def commit(self, reach: int) -> dict[Output, Path]:
+        """Puts the files in place, and returns where each went. One that fails doesn't cost the others."""
+        faults, finished, written = [], [], {}
+        for output, sink in self._sinks.items():
+            try:
+                with writing(output.path):
+                    sink.finish()
+                    sink.close()
+                finished.append(output)
+            except HaartrackError as error:
+                faults.append(str(error))
+        for output in filter(self._staged.__contains__, finished):
+            try:
+                with writing(output.path):
+                    written[output] = self._place(output, reach)
+            except HaartrackError as error:
+                faults.append(f"{error}; it is kept as {self._staged.pop(output).partial}")
+        if faults:
+            faults += [f"wrote {', '.join(map(str, written.values()))}"] if written else []
+            raise HaartrackError("; ".join(faults))
         return written
+
+    def _place(self, output: Output, reach: int) -> Path:
+        staged = self._staged[output]
+        if self._ledger:
+            return self._ledger.commit(staged, output.kind, reach)
+        if staged.is_folder:
+            sources = [source_keys(path, output.path) for path in self._inputs]
+            spare = self._inputs[0].resolve().stem if len(sources) == 1 and sources[0] else ""
+            with ledger_for(output.path, [*filter(None, sources)], spare or "new") as ledger:
+                return ledger.commit(staged, output.kind, reach)
+        if staged.path.exists() and (reach < WHOLE or _is_footage(output)):
+            spares = places(output.path, False, "new" if reach == WHOLE else "incomplete")
+            staged.commit(free := next(path for path in spares if not os.path.lexists(path)))
+            return free
+        staged.commit(staged.path)
+        return output.path
 
     def __enter__(self) -> Self:
         return self
@@ -137,10 +191,17 @@ class Outputs:
         for sink in self._sinks.values():
             with suppress(OSError):  # the full disk has been reported already
                 sink.close()
-        for staged in self._staged:
+        for output, staged in self._staged.items():
+            has_rows = self._has_rows and output.path.suffix.lower() in _TEXT_TABLES
             # A live recording can't be made again, so its rows outlive a failure.
-            if error and self._source.live and self._has_rows and staged.path.suffix.lower() in _TEXT_TABLES:
+            if error and self._source.live and has_rows and staged.partial.exists():
                 error.add_note(f"the rows so far are in {staged.partial}")
             else:
                 with suppress(OSError):
                     staged.discard()
+
+
+def _is_footage(output: Output) -> bool:
+    """Whether a video would replace one that is not ours, as `--video *.mp4` asks for."""
+    path = output.path
+    return output.kind == "video" and path.is_file() and path.stat().st_size > 0 and not is_marked_video(path)
