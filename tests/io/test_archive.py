@@ -98,6 +98,8 @@ def test_a_rerun_keeps_what_the_user_wrote(track, clip, tmp_path):
     assert track(*arguments, "--no-smooth")[0] == "1 done"
     assert before.items() < files_in(tmp_path / "out").items()
     assert files_in(tmp_path / "out").keys() == after.keys()
+    table.unlink()
+    assert track(*arguments, "--no-smooth")[0] == "1 done" and table.exists()
 
 
 def test_a_format_made_with_other_options_is_not_taken_for_finished(track, clip):
@@ -206,6 +208,8 @@ def test_the_search_follows_links_and_leaves_out_only_results(haartrack, clip, t
     assert sorted(found.clips.values()) == ["a", "frames", "linked/c"]
     passed_over = sorted(path.name for paths in found.passed_over.values() for path in paths)
     assert passed_over == ["drawn.mkv", "faces", "poster.jpg"]
+    (tmp_path / "out/.haartrack").mkdir(parents=True)
+    assert list(search([Path("in/a.gif"), Path("in/drawn.mkv"), Path("out")]).clips.values()) == ["in/a"]
 
 
 def test_clips_on_two_drives_have_a_root_each():

@@ -16,7 +16,7 @@ from tracker.files.ledger import file_digest
 from tracker.footage.stream import FACES_IN_A_FILE, track_frames
 from tracker.model.model import Model
 from tracker.model.model_file import load_model
-from tracker.sinks.outputs import diversion
+from tracker.sinks.outputs import Output, diversion
 from tracker.sinks.recording import limit_reached, record
 from tracker.source import SourceOptions, open_source
 from tracker.track.tracker import Tracker
@@ -88,10 +88,15 @@ class Job:
         if not now.items() <= run.items():
             return now | {"written": {}}
         ledger = clip.ledger()
+
+        def stands(output: Output, place: Path) -> bool:
+            # A result that had to go elsewhere is made again once its own name is free.
+            return output.path.exists() and ledger.is_intact(output.kind, place)
+
         intact = {
             format: place
             for format, place in run["written"].items()
-            if format not in self.formats or ledger.is_intact(FORMATS[format][0], clip.out_dir / place)
+            if format not in self.formats or stands(clip.output(format), clip.out_dir / place)
         }
         return run | {"written": intact}
 

@@ -30,14 +30,12 @@ def search(sources: list[Path]) -> Found:
     roots = common_folders([source if source.is_dir() else source.parent for source in sources])
     found = Found({}, defaultdict(list))
     for source in sources:
-        if source.is_dir():
-            paths = list(_clips_in(source, (), found.passed_over))
-        elif len(sources) > 1 and _is_result(source):  # `*.mp4` takes in the last run's overlays
+        paths = list(_clips_in(source, (), found.passed_over)) if source.is_dir() else [source]
+        # A shell's `*` takes in the last run's results.
+        if len(sources) > 1 and (_is_result(source) or (not paths and (source / RECORDS).is_dir())):
             found.passed_over[_RESULTS].append(source)
             continue
-        else:
-            paths = [source]
-        if not paths and (len(sources) == 1 or not found.passed_over):
+        if not paths:
             raise HaartrackError(f"{source}: no clips in this folder")
         for path in paths:
             root = roots[path.anchor]

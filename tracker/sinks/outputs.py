@@ -70,7 +70,8 @@ def is_our_picture(path: Path) -> bool:
 
 def diversion(wanted: Path, written: Path) -> list[str]:
     """Says so, if a result is not where it was asked for."""
-    return [] if written == wanted else [f"{wanted} was left as it is; the new result is in {written}"]
+    note = f"{wanted} is not this run's to replace, so the new result is in {written}"
+    return [] if written == wanted else [note]
 
 
 class Outputs:
