@@ -62,7 +62,7 @@ def person(
             pictures = ((frame.picture(model.needs_colour), frame.timestamp_s) for frame in frames)
             crops, kind = model_labelled_crops(model, pictures), "model-labelled frame"
         if not crops:
-            raise HaartrackError(f"{source}: no face is clearly in view in the first {seconds:g} s")
+            raise HaartrackError(f"{frames.name}: no face is clearly in view in the first {seconds:g} s")
     save_profile(learn_profile(model, crops, name or out.stem, seed), out)
     say(f"Learned from {counted(len(crops), kind)} in {perf_counter() - began:.1f} s; wrote {out}")
 

@@ -1,9 +1,11 @@
 """The live path, on paced streams over loopback and on a stand-in for a camera's driver."""
 
+import sys
 import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
 from itertools import islice
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -81,6 +83,22 @@ def test_a_camera_reports_what_it_granted_and_mirrors(camera, monkeypatch):
     assert list(list_cameras()) == [(0, "64x48 at 0 fps, MJPG")]
     with pytest.raises(HaartrackError, match="camera 77: not found"):
         open_source(77)
+
+
+def test_on_macos_the_answer_to_the_prompt_is_waited_for(camera, monkeypatch):
+    answers = iter([0, 0, 3])  # not determined, until it is allowed
+
+    def status(_):
+        camera.plugged = (answer := next(answers)) == 3
+        return answer
+
+    system = SimpleNamespace(AVMediaTypeVideo="vide", AVAuthorizationStatusNotDetermined=0)
+    system.AVCaptureDevice = SimpleNamespace(authorizationStatusForMediaType_=status)
+    monkeypatch.setitem(sys.modules, "AVFoundation", system)
+    monkeypatch.setattr("tracker.source.camera.sys", SimpleNamespace(platform="darwin"))
+    camera.plugged = False
+    with open_source(0) as source:
+        assert next(iter(source)).index == 0
 
 
 def test_an_unplugged_camera_is_retried_then_reported(camera):

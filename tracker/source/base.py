@@ -1,10 +1,10 @@
 """What every source has in common."""
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -17,6 +17,14 @@ class SourceBroke(HaartrackError):
     """A source ended early. The frames before this point are good."""
 
 
+class Convertible(Protocol):
+    """A picture in a decoder's own form."""
+
+    def grey(self) -> np.ndarray: ...
+
+    def bgr(self) -> np.ndarray: ...
+
+
 @dataclass(slots=True)
 class Frame:
     """One picture, as a player shows it."""
@@ -24,7 +32,7 @@ class Frame:
     index: int  # from 0 at the source's first frame
     timestamp_s: float
     pixels: np.ndarray  # for `Tracker.update`: BGR, or a decoder's read-only luma plane
-    to_bgr: Callable[[], np.ndarray] | None = None  # None when `pixels` is BGR already
+    decoded: Convertible | None = None  # None when `pixels` is BGR already
     name: str | None = None  # the file that a still came from
     captured_s: float | None = None  # `time.perf_counter()` when a live frame arrived
     _bgr: np.ndarray | None = None
@@ -33,12 +41,22 @@ class Frame:
     def image(self) -> np.ndarray:
         """The frame in BGR, converted on first use."""
         if self._bgr is None:
-            self._bgr = self.to_bgr() if self.to_bgr else self.pixels
+            self._bgr = self.decoded.bgr() if self.decoded else self.pixels
         return self._bgr
 
     def picture(self, colour: bool) -> np.ndarray:
         """The cheapest form for a model that does, or doesn't, need colour."""
         return self.image if colour else self.pixels
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sends the decoder's planes alone, unless `image` is in use, as it may have been drawn on."""
+        if self.decoded and self._bgr is None:
+            return _decoded_frame, (self.index, self.timestamp_s, self.decoded, self.name, self.captured_s)
+        return Frame, (self.index, self.timestamp_s, self.pixels, None, self.name, self.captured_s, self._bgr)
+
+
+def _decoded_frame(index: int, timestamp_s: float, decoded: Convertible, *others: Any) -> Frame:
+    return Frame(index, timestamp_s, decoded.grey(), decoded, *others)
 
 
 @dataclass(frozen=True)
@@ -67,7 +85,7 @@ class Source:
     duration_s: float | None = None
     rate = DEFAULT_RATE
     dropped = 0  # live frames that a newer one replaced before they were taken
-    damaged = 0  # packets and frames that the decoder found fault with
+    damaged = 0  # packets, frames and segments that were faulty or missing
     stopped = False
 
     def __init__(self, name: str, options: SourceOptions) -> None:

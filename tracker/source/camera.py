@@ -14,10 +14,11 @@ from tracker.source.live import Live
 
 _USUAL_RATE = 30.0  # for a driver that names none
 _NUMBERS_TO_TRY = 10  # where the system has no list of devices
+_PROMPT_WAIT_S = 60.0  # over SSH, nobody sees the prompt
 
 
 def open_camera(device: str, options: SourceOptions) -> Live:
-    capture = _connect(device, options)
+    capture = _connect_once_allowed(device, options)
     rate, granted = capture.get(cv2.CAP_PROP_FPS), _describe(capture)
     source = Live(
         f"camera {device}",
@@ -38,12 +39,31 @@ def list_cameras() -> Iterator[tuple[int, str]]:
     }
     for number in sorted(names) or range(_NUMBERS_TO_TRY):
         try:
-            capture = _connect(str(number), SourceOptions())
+            capture = _connect_once_allowed(str(number), SourceOptions())
         except HaartrackError:
             continue
         description = _describe(capture)
         capture.release()
         yield number, names.get(number, "") + description
+
+
+def _connect_once_allowed(device: str, options: SourceOptions) -> cv2.VideoCapture:
+    """On macOS, OpenCV's first try puts up the system's prompt and fails without waiting for the answer."""
+    try:
+        return _connect(device, options)
+    except HaartrackError:
+        if sys.platform != "darwin":
+            raise
+    import AVFoundation as system
+
+    give_up_s = time.monotonic() + _PROMPT_WAIT_S
+    while (
+        system.AVCaptureDevice.authorizationStatusForMediaType_(system.AVMediaTypeVideo)
+        == system.AVAuthorizationStatusNotDetermined
+        and time.monotonic() < give_up_s
+    ):
+        time.sleep(0.1)
+    return _connect(device, options)
 
 
 def _connect(device: str, options: SourceOptions) -> cv2.VideoCapture:

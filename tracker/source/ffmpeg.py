@@ -1,50 +1,36 @@
-"""PyAV, imported in the order that works, and the opening of a video with it."""
+"""Opens a video with PyAV, and picks the stream that a player would."""
 
 import errno
 from pathlib import Path
 
-import cv2  # noqa: F401  On Linux, cv2.imshow hangs if av was imported before cv2.
-
-# isort: split
-import av
-
 from tracker.errors import HaartrackError
 from tracker.source.limits import MAX_VIDEO_PIXELS, check_size
+from tracker.source.pyav import av
 
-__all__ = ["av", "open_container", "open_video"]
+__all__ = ["av", "lost_segments", "open_video"]
 
 NETWORK_TIMEOUT_S = 5.0  # longer than the gap between the segments or key frames of a healthy stream
 _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg would render a text file as a video
-
-
-def open_container(location: Path | str) -> av.container.InputContainer:
-    """Opens a file's Path or a URL."""
-    # Decoders refuse larger frames before they allocate them, also while the file is being probed.
-    options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
-    if isinstance(location, Path):  # "file:" keeps a colon in the name from being read as a protocol
-        return av.open(f"file:{location}", "r", options=options, metadata_errors="ignore")
-    import ssl
-
-    # FFmpeg would otherwise probe for 5 s, lose RTSP packets over UDP, and trust any certificate.
-    options |= {"analyzeduration": "500000", "rtsp_flags": "prefer_tcp", "tls_verify": "1"}
-    if certificates := ssl.get_default_verify_paths().cafile:
-        options["ca_file"] = certificates
-    return av.open(location, "r", options=options, metadata_errors="ignore", timeout=NETWORK_TIMEOUT_S)
+# Decoders refuse larger frames before they allocate them, also while the file is being probed.
+_LIMITS = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+_ALL_BUT_PLAYLISTS = {"format_whitelist": ",".join(av.formats_available - {"hls", "dash"})}
+_QUICK_START = {"analyzeduration": "500000"}  # FFmpeg would probe a stream for 5 s
 
 
 def open_video(location: Path | str, name: str) -> tuple[av.container.InputContainer, av.VideoStream]:
+    """Opens a file's Path or a URL. No error is chained to FFmpeg's, which quotes the URL."""
     try:
-        container = open_container(location)
+        container = _open_container(location, name)
     except OSError as error:
         # FFmpeg has only this one code for a failed TLS handshake.
         tls = error.errno == errno.EIO and name.startswith(("https:", "rtsps:", "rtmps:"))
         cause = "no connection, or its certificate is not trusted" if tls else error.strerror
-        raise HaartrackError(f"{name}: {cause}") from error
-    except av.ExitError as error:
-        raise HaartrackError(f"{name}: no answer within {NETWORK_TIMEOUT_S:g} s") from error
+        raise HaartrackError(f"{name}: {cause}") from None
+    except av.ExitError:
+        raise HaartrackError(f"{name}: no answer within {NETWORK_TIMEOUT_S:g} s") from None
     except av.FFmpegError as error:
         cause = "not a video, or too damaged to open" if isinstance(location, Path) else "can't be opened"
-        raise HaartrackError(f"{name}: {cause} ({error.strerror})") from error
+        raise HaartrackError(f"{name}: {cause} ({error.strerror})") from None
     try:
         return container, _video_stream(container, name)
     except HaartrackError:
@@ -52,18 +38,79 @@ def open_video(location: Path | str, name: str) -> tuple[av.container.InputConta
         raise
 
 
+def lost_segments(container: av.container.InputContainer) -> list[str]:
+    """The cause for each of a playlist's files that has failed so far."""
+    return getattr(container.io_open, "losses", [])  # type: ignore[attr-defined]
+
+
+def _open_container(location: Path | str, name: str) -> av.container.InputContainer:
+    is_local = isinstance(location, Path)
+    url = f"file:{location}" if is_local else str(location)  # or a colon in a name would make a protocol
+    rereadable = Path(location).is_file() if is_local else name.startswith("http")
+    options = _LIMITS if is_local else _LIMITS | _QUICK_START
+    if rereadable and url.partition("?")[0].endswith(".m3u8") and (hls := _open_playlist(url, name, options)):
+        return hls
+    try:
+        if is_local:
+            return av.open(url, "r", None, options, _ALL_BUT_PLAYLISTS, metadata_errors="ignore")
+        settings = _ALL_BUT_PLAYLISTS | _network_settings()
+        return av.open(url, "r", None, options, settings, metadata_errors="ignore", timeout=NETWORK_TIMEOUT_S)
+    except (av.InvalidDataError, av.ArgumentError):
+        if rereadable and (hls := _open_playlist(url, name, options)):
+            return hls
+        raise
+
+
+def _network_settings() -> dict[str, str]:
+    import ssl
+
+    # FFmpeg would otherwise lose RTSP packets over UDP, and trust any certificate.
+    settings = {"rtsp_flags": "prefer_tcp", "tls_verify": "1"}
+    certificates = ssl.get_default_verify_paths().cafile
+    return settings | {"ca_file": certificates} if certificates else settings
+
+
+def _open_playlist(url: str, name: str, options: dict[str, str]) -> av.container.InputContainer | None:
+    """None if it is no playlist."""
+    from tracker.source.playlist import Fetcher
+
+    fetcher = Fetcher(url.startswith("file:"), NETWORK_TIMEOUT_S)
+    # FFmpeg's reuse of connections works only with its own.
+    settings = {"http_persistent": "0", "http_multiple": "0"}
+    timeout = 3 * NETWORK_TIMEOUT_S, NETWORK_TIMEOUT_S  # opening fetches playlists, a key and a segment
+    try:
+        return av.open(
+            url, "r", "hls", options, settings, metadata_errors="ignore", timeout=timeout, io_open=fetcher
+        )
+    except (av.FFmpegError, OSError):
+        head = fetcher.first_head or b""
+        if fetcher.losses:
+            part = "its segments can't be read" if head else "can't be opened"
+            raise HaartrackError(f"{name}: {part} ({fetcher.losses[0]})") from None
+        if b"<MPD" in head:
+            raise HaartrackError(
+                f"{name}: a DASH manifest, which PyAV's FFmpeg can't read; use HLS or a file"
+            ) from None
+        if head.startswith(b"#EXTM3U"):
+            raise
+    return None
+
+
 def _video_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
-    cover_art = av.stream.Disposition.attached_pic
-    streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]
+    marks = av.stream.Disposition
+    streams = [stream for stream in container.streams.video if not stream.disposition & marks.attached_pic]
     if not streams:
         raise HaartrackError(
             f"{name}: {'audio only, no video' if container.streams.audio else 'no video in it'}"
         )
-    stream = streams[0]
-    if stream.codec_context is None:
+    if streams[0].disposition & marks.dependent:
+        raise HaartrackError(f"{name}: a photo in tiles, not a video; give it as a file that ends in .heic")
+    streams = [stream for stream in streams if stream.codec_context is not None]
+    if not streams:
         raise HaartrackError(f"{name}: no decoder for its video")
+    stream = max(streams, key=lambda s: (bool(s.disposition & marks.default), s.width * s.height))
     if stream.codec_context.name in _TEXT_CODECS:
         raise HaartrackError(f"{name}: not a video")
     check_size(name, stream.width, stream.height, MAX_VIDEO_PIXELS)
-    stream.codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+    stream.codec_context.options = dict(_LIMITS)
     return stream

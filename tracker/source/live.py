@@ -13,6 +13,10 @@ _RETRY_EVERY_S = 0.5
 _WAKE_EVERY_S = 0.1  # how soon a waiting consumer notices `stop`
 
 
+class Ended(Exception):
+    """Raised in place of a new connection, when the source is whole and over."""
+
+
 class Live(Source):
     """Reads `connection` until it ends, then asks `reconnect` for another. Each closes itself when done."""
 
@@ -92,5 +96,7 @@ class Live(Source):
                     raise HaartrackError(f"{self.name}: opened, but sent no frames")
                 place = f"frame {shown.index + 1}, at {shown.timestamp_s:.2f} s"
                 raise SourceBroke(f"{self.name}: lost after {place}, and not back within {RETRY_FOR_S:g} s")
+            elif isinstance(failure, Ended):
+                return
             elif failure:
                 raise failure

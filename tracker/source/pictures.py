@@ -2,21 +2,16 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import TypeVar
 
-import numpy as np
-
 from tracker.source.base import Frame
+from tracker.source.colours import Colours
+from tracker.source.decoded import Decoded, Look
 from tracker.source.ffmpeg import av
 from tracker.source.geometry import Geometry
 from tracker.source.limits import MAX_VIDEO_PIXELS, check_size
 
 Tag = TypeVar("Tag")
-
-_LUMA_IN_FIRST_PLANE = {"gray", "nv12", "nv21", "yuva420p"} | {
-    f"{family}{sampling}p" for family in ("yuv", "yuvj") for sampling in (410, 411, 420, 422, 440, 444)
-}
 
 
 def deinterlace(pictures: Iterable[tuple[av.VideoFrame, Tag]]) -> Iterator[tuple[av.VideoFrame, Tag]]:
@@ -57,40 +52,25 @@ class Presenter:
 
     def __init__(self, stream: av.VideoStream, name: str, mirror: bool) -> None:
         self._stream, self._name, self._mirror = stream, name, mirror
-        self._stored_size = (0, 0)
-        self._to_grey = av.video.reformatter.VideoReformatter()
-        self._to_bgr = av.video.reformatter.VideoReformatter()
+        self._first_shape = self._shape = (0, 0, 0.0)  # width, height and the codec's pixel aspect
+        self._look: Look | None = None
 
     def frame(self, picture: av.VideoFrame, index: int, timestamp_s: float) -> Frame:
-        if (picture.width, picture.height) != self._stored_size:
-            self._measure(picture)
-        luma = self._geometry.show(self._luma(picture), self._canvas)
-        return Frame(index, timestamp_s, luma, partial(self._bgr, picture, self._geometry))
+        # A new aspect or new colours begin at a key frame. The decoder knows of them a few pictures sooner.
+        if self._look is None or picture.key_frame or (picture.width, picture.height) != self._shape[:2]:
+            self._look = self._look_of(picture)
+        decoded = Decoded(picture, self._look)
+        return Frame(index, timestamp_s, decoded.grey(), decoded)
 
-    def _measure(self, picture: av.VideoFrame) -> None:
-        first = self._stored_size == (0, 0)
-        # The container's pixel aspect overrides the codec's, but only describes the first size.
-        aspect = self._stream.sample_aspect_ratio if first else self._stream.codec_context.sample_aspect_ratio
+    def _look_of(self, picture: av.VideoFrame) -> Look:
+        shape = picture.width, picture.height, float(self._stream.codec_context.sample_aspect_ratio or 1)
+        colours = Colours(picture.colorspace, picture.color_trc, picture.color_primaries, picture.color_range)
+        if self._look and (shape, colours) == (self._shape, self._look.colours):
+            return self._look
+        self._shape, self._first_shape = shape, self._first_shape if self._look else shape
+        # The container's pixel aspect overrides the codec's, but only describes the first pictures.
+        aspect = float(self._stream.sample_aspect_ratio or 1) if shape == self._first_shape else shape[2]
         matrix = picture.side_data.get("DISPLAYMATRIX")
-        self._stored_size = picture.width, picture.height
-        self._geometry = Geometry.of(
-            *self._stored_size, float(aspect or 1), bytes(matrix) if matrix else None, self._mirror
-        )
-        check_size(self._name, *self._geometry.size, MAX_VIDEO_PIXELS)
-        if first:
-            self._canvas = self._geometry.shown_size
-
-    def _luma(self, picture: av.VideoFrame) -> np.ndarray:
-        if picture.format.name not in _LUMA_IN_FIRST_PLANE:
-            picture = self._to_grey.reformat(picture, format="gray", threads=1)
-        plane = picture.planes[0]
-        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
-        rows.flags.writeable = False  # the decoder predicts later frames from this memory
-        return rows[:: -1 if plane.line_size < 0 else 1, : plane.width]
-
-    def _bgr(self, picture: av.VideoFrame, geometry: Geometry) -> np.ndarray:
-        converted = self._to_bgr.reformat(picture, format="bgr24", threads=1)
-        stored = converted.to_ndarray()
-        return np.ascontiguousarray(
-            geometry.show(stored.copy() if converted is picture else stored, self._canvas)
-        )
+        geometry = Geometry.of(*shape[:2], aspect, bytes(matrix) if matrix else None, self._mirror)
+        check_size(self._name, *geometry.size, MAX_VIDEO_PIXELS)
+        return Look(geometry, self._look.canvas if self._look else geometry.shown_size, colours)

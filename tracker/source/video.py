@@ -1,13 +1,16 @@
 """Video files, through PyAV."""
 
-import math
+import errno
+import time
+from collections import deque
 from collections.abc import Generator, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from tracker.errors import HaartrackError
 from tracker.source.base import DEFAULT_RATE, Frame, Source, SourceBroke, SourceOptions
-from tracker.source.ffmpeg import av, open_video
+from tracker.source.clock import Clock, Splicer
+from tracker.source.ffmpeg import av, lost_segments, open_video
 from tracker.source.pictures import Presenter, deinterlace
 
 # Codecs that store exactly one picture in each packet, so pictures can be counted without decoding them.
@@ -15,34 +18,8 @@ _COUNTABLE_CODECS = {"h264", "hevc", "libdav1d", "mjpeg", "mpeg2video", "prores"
 _STATED_LENGTH_SLACK_S = 0.25  # whole files end up to a few audio packets before their stated length
 _TS_PACKET_BYTES = (188, 192, 204)
 _TICKS_NOT_FRAMES = 1000  # a stated rate this high is the clock of a variable-rate encoder
-
-
-class Clock:
-    """Seconds from the first picture, by the rule of FFmpeg's best-effort timestamp, which PyAV hides."""
-
-    def __init__(self, stream: av.VideoStream, rate: float) -> None:
-        self._tick, self._rate = (stream.time_base or 1).as_integer_ratio(), rate
-        self.origin: int | None = None
-        self._last = [-math.inf, -math.inf]  # presentation and decoding time
-        self._faults = [0, 0]  # how often each failed to rise
-        self._known_s, self._frames_since = 0.0, -1
-
-    def seconds(self, ticks: int) -> float:
-        return ticks * self._tick[0] / self._tick[1]
-
-    def timestamp_s(self, picture: av.VideoFrame) -> float:
-        pts, dts = picture.pts, picture.dts
-        for kind, ticks in enumerate((pts, dts)):
-            if ticks is not None:
-                self._faults[kind] += ticks <= self._last[kind]
-                self._last[kind] = ticks
-        ticks = pts if pts is not None and (dts is None or self._faults[0] <= self._faults[1]) else dts
-        self._frames_since += 1
-        if ticks is not None:
-            if self.origin is None:
-                self.origin = ticks - round(self._frames_since / self._rate / self.seconds(1))
-            self._known_s, self._frames_since = self.seconds(ticks - self.origin), 0
-        return self._known_s + self._frames_since / self._rate
+# What keeps arriving at twice its playing speed is a file: no live server holds back this much to start with.
+_FILE_SPEED, _FILE_AHEAD_S, _SPEED_CHECK_S = 2.0, 20.0, 0.4
 
 
 class Video(Source):
@@ -64,12 +41,35 @@ class Video(Source):
         self.duration_s = self._container.duration / av.time_base if self._container.duration else None
         self._clock = Clock(self._stream, self.rate)
         self._break: str | None = None
+        self.losses = lost_segments(self._container)
+        self._unread = self._packets()
+        self.opening: tuple[int | None, bytes] | None = None  # the first packet, if it was read ahead
         # A playlist's own size says nothing about the stream's end.
-        has_size = (self._container.size or 0) > 0 and self.format.name not in ("hls", "dash")
+        has_size = (self._container.size or 0) > 0 and self.format.name != "hls"
         self.has_end = bool(self.duration_s or has_size)
+        self._lengthless = not self.has_end and name.startswith("http") and self.format.name != "mpjpeg"
+        if self._lengthless:
+            self.has_end = self._arrives_like_a_file()
         # Frame threads are faster, but hold a picture back each, which on a live stream is lag.
         self._stream.thread_type = "AUTO" if self.has_end else "SLICE"
         self._stream.thread_count = options.threads
+
+    def _arrives_like_a_file(self) -> bool:
+        """Reads ahead until the video ends, is far ahead of the clock, or slows down."""
+        ahead: deque[av.Packet | None] = deque()
+        checked, checked_s, is_file = 0, time.perf_counter(), True
+        for packet in self._unread:
+            ahead.append(packet)
+            if self.format.name == "hls":  # it says when it has an end, and a live one comes in bursts
+                is_file = False
+            elif (waited_s := time.perf_counter() - checked_s) > _SPEED_CHECK_S:
+                is_file = len(ahead) - checked > _FILE_SPEED * waited_s * self.rate
+                checked, checked_s = len(ahead), checked_s + waited_s
+            if not is_file or len(ahead) > _FILE_AHEAD_S * self.rate:
+                break
+        self.opening = None if ahead[0] is None else (ahead[0].pts, bytes(ahead[0]))
+        self._unread = chain((ahead.popleft() for _ in range(len(ahead))), self._unread)
+        return is_file
 
     def close(self) -> None:
         super().close()
@@ -87,14 +87,19 @@ class Video(Source):
                 self._break = self._break or "its last frame is cut short"  # these formats state no length
         except av.FFmpegError as error:
             self._break = error.strerror
+        if self.losses:
+            self.damaged += len(self.losses)
+            self._break = self._break if frame else self.losses[0]
         if self._break and frame is None:
             raise HaartrackError(f"{self.name}: no frame could be decoded ({self._break})")
         if self._break and frame is not None:
             place = f"frame {frame.index + 1}, at {frame.timestamp_s:.2f} s"
             raise SourceBroke(f"{self.name}: breaks off after {place} ({self._break})")
+        if self.losses:
+            raise SourceBroke(f"{self.name}: lacks {len(self.losses)} of its segments ({self.losses[0]})")
 
     def _pictures(self) -> Iterator[tuple[av.VideoFrame, tuple[int, float]]]:
-        packets = self._packets()
+        packets = self._unread
         index, first_pts = 0, None
         for packets_read, packet in enumerate(packets, 1):
             for picture in self._decode(packet):
@@ -127,7 +132,7 @@ class Video(Source):
     def _packets(self) -> Iterator[av.Packet | None]:
         """The video's packets, then None, which drains the decoder. Notes an early end in `_break`."""
         ends: dict[int, int] = {}  # where each stream has got to, in its own ticks
-        video, cut_short = self._stream.index, False
+        video, splicer, cut_short = self._stream.index, Splicer(self._stream), False
         try:
             for packet in self._container.demux():
                 if not packet.size:
@@ -136,10 +141,12 @@ class Video(Source):
                 end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                 ends[stream] = max(end, ends.get(stream, end))
                 if stream == video:
+                    splicer.mend(packet)
                     yield packet
         except av.FFmpegError as error:
-            self._break = error.strerror
-        else:
+            hung_up = self._lengthless and error.errno == errno.EIO  # how such a server marks the end
+            self._break = None if hung_up else error.strerror
+        if not self._break:
             self._break = self._shortfall(ends) or ("its last packet is cut short" if cut_short else None)
         yield None
 
@@ -174,9 +181,10 @@ class Video(Source):
         if first.pts is None or first.interlaced_frame or self.untimed or self.format.name == "avi":
             return None
         container, stream = open_video(self.media_path, self.name)
-        key, times = None, []
+        key, times, splicer = None, [], Splicer(stream)
         with container:
             for position, packet in enumerate(packet for packet in container.demux(stream) if packet.size):
+                splicer.mend(packet)
                 if packet.pts is None or (key and packet.is_keyframe and packet.pts <= key[1]):
                     return None
                 if packet.is_keyframe and not packet.is_discard:

@@ -13,7 +13,6 @@ from tracker.source.geometry import letterbox
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICKS = 90_000  # a second, as in MPEG: exact for the usual rates
 _BT709 = 1  # FFmpeg's number for that colour matrix
-RESTART_S = 0.5  # a clock that goes back further has restarted, as in joined broadcast recordings
 
 
 class H264Writer:
@@ -34,7 +33,7 @@ class H264Writer:
         self._to_yuv = av.video.reformatter.VideoReformatter()
         self._frame_ticks = max(1, round(_TICKS / rate))
         self._size: tuple[int, int] | None = None
-        self._last_pts, self._restart_ticks = -_TICKS, 0
+        self._last_pts = -_TICKS
 
     def write(self, image: Image, timestamp_s: float) -> None:
         if self._size is None:
@@ -50,10 +49,7 @@ class H264Writer:
             dst_colorspace=av.video.reformatter.Colorspace.ITU709,
             dst_color_range="MPEG",
         )
-        pts = round(timestamp_s * _TICKS) + self._restart_ticks
-        if pts < self._last_pts - RESTART_S * _TICKS:
-            self._restart_ticks += self._last_pts + self._frame_ticks - pts
-            pts = self._last_pts + self._frame_ticks
+        pts = round(timestamp_s * _TICKS)
         picture.pts = self._last_pts = max(pts, self._last_pts + _TICKS // 1000)  # times may not repeat
         picture.time_base = Fraction(1, _TICKS)
         self._mux(picture)
