@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from calibration.data.labels import IMAGE_FOLDERS, Sample, read_labels, sample, write_labels
+from calibration.data.labels import IMAGE_FOLDERS, Sample, holds_labels, read_labels, sample, write_labels
 from calibration.data.markups import BIOID_20, MARKUPS, choose_markup, read_markup
 from tracker import HaartrackError, load_model
 from tracker.model.markup import Contour, Markup
@@ -22,9 +22,11 @@ def xml(parts):
     return f"<dataset><images>\n<image file='a.png'><box>\n{parts}</box></image></images></dataset>"
 
 
-def coco(keypoints, **more):
+def coco(keypoints, names=None, size=(), **more):
     annotation = {"image_id": 7, "category_id": 1, "keypoints": keypoints, **more}
-    return json.dumps({"images": [{"id": 7, "file_name": "a.png"}], "annotations": [annotation]})
+    image = {"id": 7, "file_name": "a.png", **dict(zip(("width", "height"), size, strict=False))}
+    categories = {"categories": [{"id": 1, "keypoints": names}]} if names else {}
+    return json.dumps({"images": [image], "annotations": [annotation], **categories})
 
 
 @pytest.fixture
@@ -49,6 +51,9 @@ def read(tmp_path):
         ("a.xml", xml(PARTS.format("00", "02", "01"))),
         ("a.xml", xml(PARTS.format(8, 10, 9))),
         ("a.json", coco([2, 2.5, 2, 30.5, 4.5, 1, 5.5, 60.75, 2])),
+        ("a.json", coco([2, 2.5, 2, 30.5, 4.5, 1, 5.5, 60.75, 2], ["nose", "eye", "chin"], (8, 8))),
+        ("a.json", coco([5.5, 60.75, 2, 2, 2.5, 2, 30.5, 4.5, 1], ["10", "8", "9"])),
+        ("a.json", coco([30.5, 4.5, 1, 5.5, 60.75, 2, 2, 2.5, 2], ["p_1", "p_2", "p_0"])),
     ],
 )
 def test_each_format_gives_the_same_zero_based_points(read, name, text):
@@ -94,6 +99,9 @@ def test_hidden_points(read, name, text):
         ("a.json", "[" * 10**5, "a.json: not COCO keypoints"),
         ("a.json", coco([1, 2, 2, 4]), "a.json: annotation 1: keypoints must be"),
         ("a.json", coco([1, 2, 2] * 3, image_id=8), "a.json: annotation 1: no image has the id 8"),
+        ("a.json", coco([1, 2, 2] * 3, size=(16, 16)), "a.png was labelled at 16×16, but is 8×8"),
+        ("a.json", coco([1, 2, 2] * 3, ["0", "1"]), "3 keypoints, but its category names 2"),
+        ("a.json", coco([1, 2, 2] * 3, ["0", "1", "01"]), "keypoints have the same name"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -107,6 +115,43 @@ def test_a_folder_with_training_and_test_lists_is_not_read_whole(read, tmp_path)
     with pytest.raises(HaartrackError, match=r"several label files \(test.xml, train.xml\)"):
         read("test.xml", xml(PARTS.format(0, 2, 1)))
     assert len(read_labels(tmp_path / "train.xml")) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", HEADER + ROW),
+        ("a.xml", xml(PARTS.format(0, 2, 1))),
+        ("a.json", coco([1, 2, 2] * 3)),
+        ("in/a.pts", "{\n1 2\n3 4\n5 6\n}"),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_files_that_hold_no_labels_are_passed_over(read, tmp_path, name, text):
+    (tmp_path / "in").mkdir()
+    Image.new("L", (8, 8)).save(tmp_path / "in/a.png")
+    (tmp_path / "a.png.json").write_text('{"title": "keypoints"}')
+    assert not holds_labels(tmp_path)
+    assert len(read(name, text)) == 1
+    (tmp_path / "boxes.csv").write_text("image,left,top\na.png,1,2")
+    (tmp_path / "corners.csv").write_text("image,x1,y1,x2,y2\na.png,1,2,3,4")
+    (tmp_path / "voc.xml").write_text("<annotation><part><name>head</name></part></annotation>")
+    assert holds_labels(tmp_path) and len(read_labels(tmp_path)) == 1
+
+
+def test_points_on_the_stored_pixels_are_turned_with_the_photo(read, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # a quarter turn clockwise
+    Image.new("L", (50, 80)).save(tmp_path / "a.png", exif=exif)
+    turned = [[79 - y, x] for x, y in POINTS]
+    keypoints = [2, 2.5, 2, 30.5, 4.5, 1, 5.5, 60.75, 2]
+    assert read("a.json", coco(keypoints, size=(80, 50)))[0].points.tolist() == POINTS
+    assert read("a.json", coco(keypoints, size=(50, 80)))[0].points.tolist() == turned
+    (tmp_path / "a.json").unlink()
+    (found,) = read("labels.xml", xml(PARTS.format(0, 2, 1)))
+    assert found.points.tolist() == turned
+    write_labels([found], tmp_path, "dlib", TRIANGLE)
+    assert 'name="1" x="30" y="4"' in (tmp_path / "labels.xml").read_text()
 
 
 def test_a_name_in_another_case_is_the_same_person(read):

@@ -1,5 +1,6 @@
 """Reads and writes labelled images: `.pts`, CSV, dlib's XML and COCO keypoints."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,17 +13,22 @@ import numpy as np
 from calibration.data.labels.coco import read_coco, write_coco
 from calibration.data.labels.dlib_xml import read_dlib_xml, write_dlib_xml
 from calibration.data.labels.pts import read_pts, write_pts
-from calibration.data.labels.sample import Sample
+from calibration.data.labels.sample import MAX_FILE_BYTES, Sample
 from calibration.data.labels.table import read_table, write_table
 from tracker.errors import HaartrackError
 from tracker.files.atomic import replacing
 from tracker.model.markup import Markup
 
-__all__ = ["IMAGE_FOLDERS", "Sample", "read_labels", "write_labels"]
+__all__ = ["IMAGE_FOLDERS", "Sample", "holds_labels", "read_labels", "write_labels"]
 
 # For each format that can be written, where its tools look for the images.
 IMAGE_FOLDERS = {"coco": "images/default", "csv": "images", "dlib": "images", "pts": ""}
 _READERS = {".csv": read_table, ".tsv": read_table, ".xml": read_dlib_xml, ".json": read_coco}
+_SIGNS = {
+    read_table: re.compile(rb"\by[ _.-]?[03]\b", re.IGNORECASE),  # a box has only y1 and y2
+    read_dlib_xml: re.compile(rb"<part\s[^>]*\bx\s*="),
+    read_coco: re.compile(rb'"keypoints"\s*:\s*\[\s*[-\d]'),
+}
 _TABLE = "landmarks.csv"
 
 
@@ -31,7 +37,7 @@ def read_labels(path: str | PathLike[str]) -> list[Sample]:
     path = Path(path)
     if not path.exists():
         raise HaartrackError(f"{path}: no such file or folder")
-    files = _label_files(path) if path.is_dir() else [path]
+    files = _label_files(path) or _last_resort(path) if path.is_dir() else [path]
     suffix = files[0].suffix.lower()
     if suffix not in (".pts", *_READERS):
         hint = "unpack it first" if suffix == ".zip" else f"labels end in .pts, {', '.join(_READERS)}"
@@ -68,22 +74,45 @@ def _identified(samples: list[Sample]) -> list[Sample]:
     ]
 
 
-def _label_files(folder: Path) -> list[Path]:
-    def ending_in(files: Iterable[Path], *suffixes: str) -> list[Path]:
-        return sorted(file for file in files if file.suffix.lower() in suffixes and file.name[0] != ".")
+def holds_labels(path: Path) -> bool:
+    """Whether it is a label file, or a folder that `read_labels` finds some in."""
+    return bool(_label_files(path)) if path.is_dir() else path.suffix.lower() in (".pts", *_READERS)
 
-    entries = [*folder.iterdir(), *folder.glob("annotations/*")]
-    points, lists = ending_in(entries, ".pts"), ending_in(entries, *_READERS)
+
+def _ending_in(files: Iterable[Path], *suffixes: str) -> list[Path]:
+    return sorted(
+        file for file in files if file.suffix.lower() in suffixes and file.name[0] != "." and file.is_file()
+    )
+
+
+def _entries(folder: Path) -> list[Path]:
+    return [*folder.iterdir(), *folder.glob("annotations/*")]
+
+
+def _is_stray(file: Path) -> bool:
+    """Folders of photos also hold sidecars, notes and lists of boxes."""
+    with file.open("rb") as content:
+        return not _SIGNS[_READERS[file.suffix.lower()]].search(
+            content.read(MAX_FILE_BYTES).replace(b"\0", b"")
+        )
+
+
+def _last_resort(folder: Path) -> list[Path]:
+    """A lone file that might have been labels, so that its reader says why it is not."""
+    if len(lists := _ending_in(_entries(folder), *_READERS)) != 1:
+        raise HaartrackError(f"{folder}: no .pts, .csv, .xml or .json labels in this folder")
+    return lists
+
+
+def _label_files(folder: Path) -> list[Path]:
+    entries = _entries(folder)
+    points, lists = _ending_in(entries, ".pts"), _ending_in(entries, *_READERS)
     tables = [file for file in lists if file.name.lower() == _TABLE]
-    choices = tables + points[:1] or lists
+    choices = tables + points[:1] or [file for file in lists if not _is_stray(file)]
     if len(choices) > 1:
         names = ", ".join(str(file.relative_to(folder)) for file in choices[:6])
         raise HaartrackError(f"{folder}: several label files ({names}); name the one to use")
-    if choices and not points:
-        return choices
-    if nested := ending_in(folder.rglob("*"), ".pts"):
-        return nested
-    raise HaartrackError(f"{folder}: no .pts, .csv, .xml or .json labels in this folder")
+    return choices if choices and not points else _ending_in(folder.rglob("*"), ".pts")
 
 
 def write_labels(samples: Sequence[Sample], folder: Path, label_format: str, markup: Markup) -> None:

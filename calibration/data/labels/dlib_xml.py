@@ -1,4 +1,7 @@
-"""dlib's XML, as its imglab tool writes it: images, their boxes, and each box's named parts."""
+"""dlib's XML, as its imglab tool writes it: images, their boxes, and each box's named parts.
+
+dlib ignores EXIF, so its points are those of the stored pixels, before the photo is turned.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,6 +21,7 @@ from calibration.data.labels.sample import (
 from tracker.arrays import MAX_POINTS
 from tracker.errors import HaartrackError
 from tracker.locate.viola_jones import box_around
+from tracker.source.photo import read_geometry
 
 _Box = tuple[str, str, dict[str, list[float]]]  # origin, image name, and the parts by name
 
@@ -30,7 +34,8 @@ def read_dlib_xml(path: Path) -> Iterator[Sample]:
     order = sorted(names, key=lambda name: (len(name) * name.isdigit(), name))
     for origin, image, parts in boxes:
         points = checked_points([parts.get(name, [np.nan, np.nan]) for name in order], origin)
-        yield Sample(find_image(image, [path.parent], origin), points, origin=origin)
+        photo = find_image(image, [path.parent], origin)
+        yield Sample(photo, read_geometry(photo).shown_points(points), origin=origin)
 
 
 def _boxes(path: Path) -> list[_Box]:
@@ -80,10 +85,11 @@ def write_dlib_xml(samples: Sequence[Sample], folder: Path) -> str:
         name, digits = relative_name(sample, folder), len(str(len(sample.points)))
         if name not in elements:
             elements[name] = ElementTree.SubElement(images, "image", file=name)
-        sides = (str(round(side)) for side in box_around(sample.points, is_face=False))
+        points = read_geometry(sample.image_path).stored_points(sample.points)
+        sides = (str(round(side)) for side in box_around(points, is_face=False))
         attributes = dict(zip(("left", "top", "width", "height"), sides, strict=True))
         box = ElementTree.SubElement(elements[name], "box", attributes)
-        for index, (x, y) in enumerate(sample.points.tolist()):
+        for index, (x, y) in enumerate(points.tolist()):
             if not np.isnan(x):
                 ElementTree.SubElement(
                     box, "part", name=f"{index:0{digits}}", x=str(round(x)), y=str(round(y))
