@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.io.support import difference, frames_of
+from tests.io.support import difference, frames_of, rows_of
 from tracker.errors import HaartrackError
 from tracker.source import open_source
 from tracker.source.demo import portrait
@@ -170,3 +170,12 @@ def test_a_damaged_image_in_a_folder_is_counted_and_keeps_its_number(tmp_path):
     with open_source(tmp_path) as source:
         assert [frame.index for frame in source] == [0, 2]
     assert source.damaged == 1
+
+
+def test_fit_takes_every_page_of_every_format_below_a_folder(haartrack, tmp_path):
+    (tmp_path / "album/trip").mkdir(parents=True)
+    RGB.copy().save(tmp_path / "album/stack.tif", save_all=True, append_images=[RGB.copy()])
+    (tmp_path / "album/trip/a.HEIC").write_bytes(HEIC.read_bytes())
+    assert haartrack("fit", "album", "--out", "faces.csv")[0] == 0
+    found = [Path(row["image"]).name for row in rows_of(tmp_path / "faces.csv") if row["x_0"]]
+    assert found == ["stack.tif", "stack.tif", "a.HEIC"]

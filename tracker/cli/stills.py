@@ -1,6 +1,7 @@
 """Unrelated photos fitted one by one. One that can't be read doesn't stop the rest."""
 
 from collections.abc import Generator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +13,25 @@ from tracker.footage.stream import Result, tracker_for
 from tracker.sinks.outputs import Output, check_outputs, is_our_picture
 from tracker.sinks.recording import record
 from tracker.source import Frame, Source, SourceBroke, SourceOptions
-from tracker.source.images import find_images, read_image
+from tracker.source.images import find_images
+from tracker.source.photo import read_frames
 
 
 class _Photos(Source):
     def __init__(self, paths: list[Path]) -> None:
         super().__init__("photos", SourceOptions())
-        self.paths = paths
+        self.paths, self.begun = paths, 0
 
     def _read(self) -> Generator[Frame, None, None]:
-        for index, path in enumerate(self.paths):
+        indices = count()
+        for path in self.paths:
+            self.begun += 1
             try:
-                yield Frame(index, 0.0, read_image(path), name=str(path))
+                for image, _ in read_frames(path):
+                    yield Frame(next(indices), 0.0, image, name=str(path))
             except HaartrackError as error:
                 self.damaged += 1
+                next(indices)
                 say_error(error)
         if self.damaged:
             raise SourceBroke(f"{self.damaged} unreadable")
@@ -54,7 +60,7 @@ def fit_stills(
             for frame in photos:
                 faces = tracker.fit(frame.pixels)
                 face_count += len(faces)
-                update(frame.index + 1, counted(face_count, "face"))
+                update(photos.begun, counted(face_count, "face"))
                 yield Result(frame, faces)
 
     with stop_on_signals(photos) as signals:

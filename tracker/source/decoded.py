@@ -80,7 +80,7 @@ class Decoded:
 
     def _converted(self, format: str) -> av.VideoFrame:
         # A matrix that FFmpeg lacks stops it even where no colour is converted.
-        matrix = "ITU709" if self._look.colours.need_table else None
+        matrix = av.video.reformatter.Colorspace.ITU709 if self._look.colours.need_table else None
         return self._look.converters.to[format].reformat(
             self._picture, format=format, src_colorspace=matrix, dst_colorspace=matrix, threads=1
         )

@@ -158,7 +158,7 @@ def _deep_colour(file: BinaryIO, page: int) -> Image.Image:
     if not pages:
         raise ValueError("its pixels can't be decoded")
     colour, alpha = pages[0][..., 2::-1], pages[0][..., 3:]
-    return Image.fromarray(np.dstack([eight_bits(colour), (alpha >> 8).astype(np.uint8)]))
+    return Image.fromarray(np.dstack([eight_bits(colour), (alpha // 256).astype(np.uint8)]))
 
 
 def _by_pillow(image: Image.Image, grey: bool) -> np.ndarray:

@@ -9,7 +9,7 @@ import string
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from urllib import request
 from urllib.error import HTTPError
 from urllib.parse import quote, unquote, urljoin, urlsplit
@@ -77,7 +77,8 @@ class Fetcher:
         if asked.has_header("Range") and answer.status != HTTPStatus.PARTIAL_CONTENT:
             answer.close()
             raise OSError(0, "the server sends no byte ranges")
-        return gzip.open(answer) if answer.headers["Content-Encoding"] == "gzip" else answer, answer.url
+        body: Any = gzip.open(answer) if answer.headers["Content-Encoding"] == "gzip" else answer  # noqa: SIM115
+        return body, answer.url
 
 
 class _Reader:

@@ -4,6 +4,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from tracker.arrays import Image
 from tracker.files.mark import VIDEO_MARK
@@ -13,6 +14,9 @@ from tracker.source.geometry import letterbox
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICKS = 90_000  # a second, as in MPEG: exact for the usual rates
 _BT709 = 1  # FFmpeg's number for that colour matrix
+# x264 holds a dozen frames to look ahead, and one for each thread, at 50 MB each in 4K. Above 1080p it gets
+# one frame at a time, which its threads share, and a quality that keeps the file about as small.
+_MAX_BUFFERED_PIXELS = 1920 * 1200
 
 
 class H264Writer:
@@ -39,12 +43,15 @@ class H264Writer:
         if self._size is None:
             self._size = width, height = image.shape[1], image.shape[0]
             self._stream.width, self._stream.height = width + width % 2, height + height % 2
-        width, height = self._size  # browsers only play 4:2:0, which needs even sides
-        even: Image = cv2.copyMakeBorder(
-            letterbox(image, self._size), 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE
-        )
+            if width * height > _MAX_BUFFERED_PIXELS:
+                self._stream.codec_context.options |= {"tune": "zerolatency", "crf": "23"}
+                self._stream.thread_type = "SLICE"
+        width, height = self._size
+        image = letterbox(image, self._size)
+        if width % 2 or height % 2:  # browsers only play 4:2:0, which needs even sides
+            image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         picture = self._to_yuv.reformat(
-            av.VideoFrame.from_ndarray(even, "bgr24"),
+            av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image, np.uint8), "bgr24"),
             format="yuv420p",
             dst_colorspace=av.video.reformatter.Colorspace.ITU709,
             dst_color_range="MPEG",
