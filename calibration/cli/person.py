@@ -10,8 +10,6 @@ from calibration.cli.common import Seed, check_output, refuse_other_file
 from tracker.cli.terminal import counted, say
 from tracker.errors import HaartrackError
 
-_LABEL_SUFFIXES = (".pts", ".csv", ".xml", ".json")
-
 
 def person(
     source: Annotated[
@@ -35,8 +33,8 @@ def person(
 ) -> None:
     """Learn one person's own objective function."""
     began = perf_counter()
-    from calibration.data.dataset import load_crops
-    from calibration.data.labels import read_labels
+    from calibration.data.labels import holds_labels
+    from calibration.specialise.one_person import labelled_crops, photo_crops
     from calibration.specialise.persons import learn_profile, model_labelled_crops
     from tracker import load_model
     from tracker.model.profile import save_profile
@@ -45,16 +43,11 @@ def person(
     model, path = load_model(model_path), Path(source)
     refuse_other_file(out, ".person")
     check_output(out, "profile", [path])
-    if _holds_labels(path):
-        samples = read_labels(path)
-        people = {sample.person for sample in samples}
-        if len(people) > 1:
-            if name not in people:
-                raise HaartrackError(
-                    f"{path}: shows {len(people)} people, so give one of their ids as --name"
-                )
-            samples = [sample for sample in samples if sample.person == name]
-        crops, kind = load_crops(samples, model.markup, model.needs_colour), "labelled image"
+    left_out = 0
+    if holds_labels(path):
+        (crops, left_out), kind = labelled_crops(model, path, name), "labelled image"
+    elif path.is_dir():
+        (crops, left_out), kind = photo_crops(model, path, name), "model-labelled photo"
     else:
         if is_camera(source) or is_url(source):
             say(f"Watching for {seconds:g} s: talk, and turn your head a little.")
@@ -63,11 +56,7 @@ def person(
             crops, kind = model_labelled_crops(model, pictures), "model-labelled frame"
         if not crops:
             raise HaartrackError(f"{frames.name}: no face is clearly in view in the first {seconds:g} s")
+    if left_out:
+        say(f"Left out {counted(left_out, 'face')} unlike the one that is seen most")
     save_profile(learn_profile(model, crops, name or out.stem, seed), out)
     say(f"Learned from {counted(len(crops), kind)} in {perf_counter() - began:.1f} s; wrote {out}")
-
-
-def _holds_labels(path: Path) -> bool:
-    return any(
-        file.suffix.lower() in _LABEL_SUFFIXES for file in (path.rglob("*") if path.is_dir() else [path])
-    )

@@ -166,7 +166,7 @@ def read_markup(path: Path) -> Markup:
         raise HaartrackError(f"{path}: a point is in two mirror pairs")
     try:
         return Markup(
-            parsed["name"],
+            parsed["name"] or path.stem,
             parsed["points"],
             tuple(
                 Contour(points, kind == "closed") for kind in ("open", "closed") for points in parsed[kind]

@@ -5,11 +5,16 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 
-from scipy.cluster.hierarchy import DisjointSet
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet, fcluster, linkage
+from scipy.spatial.distance import squareform
 
-from calibration.data.labels import Sample
+from calibration.data.labels.sample import Sample, folded
+from tracker.arrays import Array
+from tracker.errors import HaartrackError
 
 VALIDATION_SHARE = 0.08
+_RIVAL_SHARE = 0.75  # somebody who is seen this nearly as often may be the one who was meant
 _Name = tuple[str, str]  # a person's id and nothing, or a photo's name and its folder
 
 
@@ -17,6 +22,43 @@ def person_of(sample: Sample) -> str:
     """The labels' id. Without one, each face is somebody else, except in a photo's `_mirror` copy."""
     path = sample.image_path
     return sample.person or f"{path.parent / path.stem.removesuffix('_mirror')}{path.suffix}#{sample.number}"
+
+
+def named_person(samples: Sequence[Sample], name: str | None, origin: object) -> list[Sample]:
+    """Those with the id `name`, or with the only id. Without ids: those in a folder `name`, or else all."""
+    ids, wanted = {sample.person for sample in samples}, name and folded(name)
+    if ids == {None}:
+        return [s for s in samples if folded(s.image_path.parent.name) == wanted] or list(samples)
+    own = [sample for sample in samples if folded(sample.person or "") == wanted]
+    if not wanted and len(ids) == 1:
+        own = list(samples)
+    elif not wanted or not own:
+        known = sorted(filter(None, ids))
+        listed = ", ".join(known[:8] + ["..."] * (len(known) > 8))
+        cause = f"its labels name nobody {name!r}" if wanted else "shows several people"
+        raise HaartrackError(f"{origin}: {cause}; give one of their ids as --name: {listed}")
+    return own
+
+
+def usual_person(
+    samples: Sequence[Sample], descriptions: Array, least_likeness: float, origin: object
+) -> Array:
+    """The rows of the person who is seen most, by the faces' unit vectors (B, D). No photo gives two."""
+    if len(samples) == 1:
+        return np.arange(1)
+    photos = np.unique([str(sample.image_path) for sample in samples], return_inverse=True)[1]
+    # A gap that outweighs all the others in any mean.
+    gaps = np.where(photos[:, None] == photos, 2.0 * len(samples) ** 2, 1 - descriptions @ descriptions.T)
+    people = fcluster(
+        linkage(squareform(gaps.clip(0), checks=False), "average"), 1 - least_likeness, "distance"
+    )
+    counts = np.bincount(people)
+    if np.sort(counts)[-2] >= _RIVAL_SHARE * counts.max():
+        raise HaartrackError(
+            f"{origin}: seems to show several people about equally often; give more photos of one, "
+            "or labels with a person column"
+        )
+    return np.flatnonzero(people == counts.argmax())
 
 
 def _photo_of(sample: Sample) -> _Name:

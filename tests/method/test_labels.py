@@ -155,8 +155,16 @@ def test_points_on_the_stored_pixels_are_turned_with_the_photo(read, tmp_path):
 
 
 def test_a_name_in_another_case_is_the_same_person(read):
-    samples = read("a.csv", f"person,{HEADER}Anna,{ROW}anna ,{ROW},{ROW}")
-    assert [found.person for found in samples] == ["Anna", "Anna", None]
+    samples = read("a.csv", f"person,{HEADER}Anna,{ROW}anna ,{ROW},{ROW}NA,{ROW}")
+    assert [found.person for found in samples] == ["Anna", "Anna", None, None]
+
+
+def test_accents_may_be_stored_either_way(read, tmp_path):
+    whole, split = "Jos\u00e9", "Jose\u0301"
+    (tmp_path / "a.png").rename(tmp_path / f"{whole}.png")
+    rows = "".join(f"{name},{ROW.replace('a.png', name + '.png')}" for name in (whole, split))
+    assert [found.person for found in read("a.csv", f"person,{HEADER}{rows}")] == [whole, whole]
+    assert read(f"{split}.pts", "{\n1 2\n3 4\n5 6\n}")[0].image_path.exists()
 
 
 def test_an_oversized_file_is_refused_unread(tmp_path):

@@ -1,13 +1,18 @@
 """Who counts as one person."""
 
+import shutil
 import zlib
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
-from calibration.data.labels import Sample, read_labels
-from calibration.data.people import person_of, split_validation
+from calibration.data.labels import Sample, read_labels, write_labels
+from calibration.data.people import named_person, person_of, split_validation, usual_person
+from calibration.specialise.one_person import labelled_crops, photo_crops
+from tracker import HaartrackError, Tracker, load_model
+from tracker.source.images import read_image
 
 
 def faces(*names, person=None, folder=""):
@@ -55,3 +60,40 @@ def test_one_company_is_split_by_its_last_photos():
 def test_the_validation_split_of_300w_never_moves(real_data):
     names = held_out(faces(*sorted((real_data / "stills/300w/train").glob("*.jpg"))))
     assert (len(names), zlib.crc32(" ".join(names).encode())) == (233, 823394439)
+
+
+def test_a_name_picks_its_own_labels_or_folder_and_nobody_elses():
+    anna, bob, unnamed = faces("1.jpg", person="Anna"), faces("2.jpg", person="bob"), faces("3.jpg")
+    assert named_person(anna + bob + unnamed, "anna", "x") == named_person(anna, None, "x") == anna
+    with pytest.raises(HaartrackError, match=r"name nobody 'bob'.*: Anna"):
+        named_person(anna, "bob", "x")
+    for samples in (anna + bob, anna + unnamed):
+        with pytest.raises(HaartrackError, match="shows several people"):
+            named_person(samples, None, "x")
+    filed = faces("anna/1.jpg", "bob/1.jpg")
+    assert named_person(filed, "Bob", "x") == filed[1:]
+
+
+def test_the_usual_person_is_one_face_of_a_photo_and_has_no_rival():
+    looks = np.array([[1, 0], [0, 1], [0.8, 0.6]])
+    assert usual_person(faces(*"abcd"), looks[[0, 1, 0, 0]], 0.3, "x").tolist() == [0, 2, 3]
+    assert usual_person(faces(*"aabc"), looks[[2, 0, 0, 0]], 0.3, "x").tolist() == [1, 2, 3]
+    for names, rows in (("abcd", [0, 1, 0, 1]), ("aabb", [0, 0, 0, 0])):
+        with pytest.raises(HaartrackError, match="several people"):
+            usual_person(faces(*names), looks[rows], 0.3, "x")
+
+
+def test_real_people_are_not_blended_with_or_without_labels(real_data, tmp_path):
+    model, muct = load_model(), read_labels(real_data / "stills/muct")
+    for name, person, count in (("anna", "000", 4), ("bob", "003", 2)):
+        (tmp_path / name).mkdir()
+        photos = [s.image_path for s in muct if s.person.endswith(person)]
+        for number, photo in enumerate(photos[:count]):
+            shutil.copy(photo, tmp_path / name / f"{number}.jpg")
+    unlabelled = [photo_crops(model, tmp_path, name) for name in (None, "bob")]
+    samples = [
+        Sample(path, Tracker().fit(read_image(path))[0].landmarks) for path in tmp_path.glob("*/*.jpg")
+    ]
+    write_labels(samples, tmp_path, "csv", model.markup)
+    for found in (unlabelled, [labelled_crops(model, tmp_path, name) for name in (None, "bob")]):
+        assert [(len(crops), left_out) for crops, left_out in found] == [(4, 2), (2, 0)]

@@ -13,7 +13,7 @@ import numpy as np
 from calibration.data.labels.coco import read_coco, write_coco
 from calibration.data.labels.dlib_xml import read_dlib_xml, write_dlib_xml
 from calibration.data.labels.pts import read_pts, write_pts
-from calibration.data.labels.sample import MAX_FILE_BYTES, Sample
+from calibration.data.labels.sample import MAX_FILE_BYTES, Sample, folded
 from calibration.data.labels.table import read_table, write_table
 from tracker.errors import HaartrackError
 from tracker.files.atomic import replacing
@@ -61,7 +61,7 @@ def _identified(samples: list[Sample]) -> list[Sample]:
     first: dict[tuple[str, str], str] = {}
 
     def usual(field: str, name: str | None) -> str | None:
-        return first.setdefault((field, name.strip().casefold()), name.strip()) if name else None
+        return first.setdefault((field, folded(name)), name.strip()) if name else None
 
     return [
         replace(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from unicodedata import normalize
 
 from calibration.data.labels.sample import Sample, checked_points, parse_number, read_text
 from tracker.arrays import Points
@@ -18,13 +19,14 @@ def read_pts(files: Iterable[Path]) -> Iterator[Sample]:
     def images(folder: Path) -> dict[str, list[Path]]:
         by_stem: dict[str, list[Path]] = {}
         for image in list_images(folder):
-            by_stem.setdefault(image.stem, []).append(image)
+            by_stem.setdefault(normalize("NFC", image.stem), []).append(image)
         return by_stem
 
     for file in files:
         points, known = _read_points(file), images(file.parent)
         # Menpo names the further objects in `photo.jpg` `photo_1.pts`, `photo_2.pts`.
-        matches = known.get(file.stem) or known.get(re.sub(r"_\d+$", "", file.stem), [])
+        stem = normalize("NFC", file.stem)
+        matches = known.get(stem) or known.get(re.sub(r"_\d+$", "", stem), [])
         if len(matches) != 1:
             raise HaartrackError(f"{file}: needs one image of that name beside it, not {len(matches)}")
         yield Sample(matches[0], points, origin=str(file))

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,10 +76,16 @@ def find_image(name: str, folders: Iterable[Path], origin: str) -> Path:
     name = name.strip().replace("\\", "/")
     if not name:
         raise HaartrackError(f"{origin}: the image's name is missing")
-    for folder in folders:
-        if os.path.isfile(path := folder / name):  # noqa: PTH113 (unlike Path.is_file, it takes any name)
+    # macOS stores an accent as a character of its own, and finds the file by either spelling.
+    for folder, spelling in product(folders, (name, normalize("NFC", name), normalize("NFD", name))):
+        if os.path.isfile(path := folder / spelling):  # noqa: PTH113 (unlike Path.is_file, it takes any name)
             return path
     raise HaartrackError(f"{origin}: can't find the image {name[:200]!r}")
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in case, spacing, or how their accents are stored."""
+    return " ".join(normalize("NFKC", name).casefold().split())
 
 
 def relative_name(sample: Sample, folder: Path) -> str:

@@ -25,6 +25,7 @@ from tracker.files.spreadsheet import guarded
 _HEADER_WITHIN = 50  # lines; titles and notes may come first
 _IMAGE_COLUMNS = ("image", "imagename", "imagepath", "file", "filename", "path", "name")
 _HIDDEN = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+_NO_TEXT = {"NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", "-"}  # `Na` and `Nan` are names
 _THOUSANDS = re.compile(r"-?[1-9][.,]\d{3}")
 
 
@@ -116,6 +117,8 @@ def _columns(names: list[str], origin: str) -> tuple[int, list[int]]:
 
 def _text(row: list[str], column: int | None) -> str:
     text = row[column].strip() if column is not None and column < len(row) else ""
+    if text in _NO_TEXT:
+        return ""
     return text[1:] if guarded(text[1:]) == text else text
 
 
