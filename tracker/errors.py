@@ -24,3 +24,9 @@ def safe_url(url: str) -> str:
     # With an @ further on, what looks like a host may be a name and the start of a password with a / in it.
     known = _IP_ADDRESS if "@" in "".join(after) else rf"({_IP_ADDRESS}|[\w.-]+)"
     return f"{scheme.lower()}://{host if re.fullmatch(known + r'(:[0-9]+)?', host) else '...'}"
+
+
+
+def require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise HaartrackError(otherwise)

@@ -1,12 +1,23 @@
 """One face in one frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from tracker.arrays import Array, Points
-from tracker.face.meaning import Expression, Pose, estimate_pose, measure_expression
-from tracker.model.model import Model
+from tracker.face.expression import Expression, measure_expression
+from tracker.face.pose import Pose, estimate_pose
+from tracker.kernels.compiled import kernel
+from tracker.model.markup import Markup
+from tracker.model.shape_model import ShapeModel
+
+FACE_68 = "ibug68"
+
+
+def describes_faces(markup: Markup) -> bool:
+    """Whether its points give a pose and an expression."""
+    return markup.name == FACE_68 and markup.point_count == 68
 
 
 @dataclass(slots=True, eq=False)
@@ -17,28 +28,51 @@ class Face:
     landmarks: Points = field(repr=False)
     confidence: float  # the chance that the mean point error is under GOOD_FIT_ERROR
     group: str
-    person: str | None  # the name of the profile in use
-    model: Model = field(repr=False)
-    _logits: Array = field(repr=False)
+    person: str | None  # the name of the matching profile
+    markup: Markup = field(repr=False)
+    shape_model: ShapeModel = field(repr=False)
+    _point_logits: Array = field(repr=False)
     _frame_shape: tuple[int, ...] = field(repr=False)
+    _parameters: Array | None = field(default=None, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The shape model's modes are most of its size, so what they would give travels in their place."""
+        rigid = replace(
+            self.shape_model, modes=self.shape_model.modes[:0], deviations=self.shape_model.deviations[:0]
+        )
+        light = replace(self, shape_model=rigid, _parameters=self.shape_parameters)
+        return Face, tuple(getattr(light, name) for name in self.__slots__)
 
     @property
     def point_confidence(self) -> Array:
         """(N,): the chance that each point is visible."""
-        return 0.5 + 0.5 * np.tanh(0.5 * self._logits[1:])
+        return _chances_in_sight(self._point_logits, self.landmarks, *self._frame_shape[:2])
 
     @property
     def shape_parameters(self) -> Array:
         """(K,): the deformation along each mode of the shape model, in standard deviations."""
-        return self.model.shape_model.place(self.landmarks).parameters
+        return (
+            self.shape_model.place(self.landmarks).parameters
+            if self._parameters is None
+            else self._parameters
+        )
 
     @property
     def pose(self) -> Pose | None:
-        if not self.model.describes_faces:
+        if not describes_faces(self.markup):
             return None
-        shape_model, (height, width, _) = self.model.shape_model, self._frame_shape
+        shape_model, (height, width, _) = self.shape_model, self._frame_shape
         return Pose(*estimate_pose(self.landmarks, shape_model.mean, shape_model.depths, width, height))
 
     @property
     def expression(self) -> Expression | None:
-        return Expression(*measure_expression(self.landmarks)) if self.model.describes_faces else None
+        return Expression(*measure_expression(self.landmarks)) if describes_faces(self.markup) else None
+
+
+@kernel
+def _chances_in_sight(logits: Array, points: Points, height: int, width: int) -> Array:
+    chances = np.zeros_like(logits)
+    for n in range(len(logits)):
+        if -1 < points[n, 0] < width and -1 < points[n, 1] < height:
+            chances[n] = 1 / (1 + np.exp(-logits[n]))
+    return chances

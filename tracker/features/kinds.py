@@ -1,11 +1,11 @@
 """What every kind of feature offers, and the kinds that a model file may name."""
 
-from dataclasses import asdict
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from tracker.arrays import Array, Image, Points
+from tracker.errors import require
 from tracker.features.feature_bank import FeatureBank
 from tracker.features.gradient_boxes import GradientBoxes
 
@@ -46,11 +46,14 @@ def blank_features(features: Features, point_count: int) -> Array:
     return np.zeros((len(anchor_points(features, point_count)), features.count), features.dtype)
 
 
+def check_features(features: Features, shape: Points) -> None:
+    """Refuse features that are for other points than this shape's."""
+    require(max(features.anchors, default=0) < len(shape), "an anchor is none of its points")
+    blank, similarity = np.zeros((2, 2, 3), np.uint8), np.ones(4, np.float32)
+    features.extract(blank, similarity, shape, blank_features(features, len(shape)))
+
+
 _KINDS: dict[str, Any] = {kind.kind: kind for kind in (GradientBoxes, FeatureBank)}
-
-
-def features_to_json(features: Features) -> dict[str, Any]:
-    return {"kind": features.kind, **asdict(features)}
 
 
 def features_from_json(fields: dict[str, Any]) -> Features:

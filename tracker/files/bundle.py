@@ -62,6 +62,8 @@ def _member(archive: zipfile.ZipFile, name: str) -> Array | bytes:
     if not name.endswith(".npy"):
         return content
     array = np.load(io.BytesIO(content), allow_pickle=False)
+    if array.dtype in (np.uint8, np.int8, np.int16, np.int32):
+        return np.ascontiguousarray(array)
     if array.dtype not in (np.float16, np.float32) or not np.isfinite(array).all():
-        raise HaartrackError(f"{name} holds something other than finite floats")
+        raise HaartrackError(f"{name} holds something other than whole numbers or finite floats")
     return np.ascontiguousarray(array, np.float32)

@@ -66,7 +66,7 @@ def place_shape(
 @kernel
 def move_points(
     model_points: Points, offsets: Points, similarity: Array, image_points: Points
-) -> tuple[float, float, float, float]:
+) -> tuple[float, tuple[float, float, float]]:
     """Fill `image_points` with the points plus their offsets.
 
     Returns the offsets' mean length, then the moved shape's centre and the similarity's scale.
@@ -81,4 +81,4 @@ def move_points(
         length += np.sqrt(offsets[n, 0] * offsets[n, 0] + offsets[n, 1] * offsets[n, 1])
         sum_x += x
         sum_y += y
-    return float(length / count), float(sum_x / count), float(sum_y / count), float(np.sqrt(a * a + b * b))
+    return float(length / count), (float(sum_x / count), float(sum_y / count), float(np.sqrt(a * a + b * b)))

@@ -36,6 +36,10 @@ class Graph:
         options.log_severity_level = 4  # failures surface as exceptions
         return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
 
+    @property
+    def input_names(self) -> list[str]:
+        return [each.name for each in self.session.get_inputs()]
+
     def run(self, **inputs: Array) -> dict[str, Array]:
         names = [output.name for output in self.session.get_outputs()]
         return dict(zip(names, self.session.run(names, inputs), strict=True))
@@ -63,12 +67,8 @@ class Binding:
     def __init__(self, graph: Graph, inputs: dict[str, Array], outputs: dict[str, Array]):
         self._binding = graph.session.io_binding()
         self.run = partial(graph.session.run_with_iobinding, self._binding)
-        self._arrays = dict(outputs)  # onnxruntime keeps only their addresses
+        self._arrays = inputs | outputs  # onnxruntime keeps only their addresses
         for name, array in outputs.items():
             self._binding.bind_ortvalue_output(name, onnxruntime.OrtValue.ortvalue_from_numpy(array))
         for name, array in inputs.items():
-            self.bind_input(name, array)
-
-    def bind_input(self, name: str, array: Array) -> None:
-        self._arrays[name] = array
-        self._binding.bind_ortvalue_input(name, onnxruntime.OrtValue.ortvalue_from_numpy(array))
+            self._binding.bind_ortvalue_input(name, onnxruntime.OrtValue.ortvalue_from_numpy(array))

@@ -8,8 +8,6 @@ import numpy as np
 from tracker.arrays import MAX_POINTS, Array
 from tracker.errors import HaartrackError
 
-FACE_68 = "ibug68"
-
 
 class Contour(NamedTuple):
     points: tuple[int, ...]
@@ -30,8 +28,10 @@ class Markup:
     # The rim of a cavity that can open, as the inner lips are.
     opening: tuple[int, ...] = ()
     rigid: bool = False
-    # Whether the Viola-Jones face cascades find this object.
+    # Whether the face detector finds this object.
     is_face: bool = False
+    # The unit counts as at least this share of the shape's extent: an eye distance vanishes in profile.
+    least_unit: float = 0.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.point_count, int) or not 3 <= self.point_count <= MAX_POINTS:
@@ -48,15 +48,6 @@ class Markup:
                         f"the markup names point {index}, outside 0 to {self.point_count - 1}"
                     )
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Markup":
-        """The inverse of `dataclasses.asdict`."""
-        nested = {
-            key: tuple(map(tuple, fields.get(key, ()))) for key in ("unit", "mirror_pairs", "closing_pairs")
-        }
-        contours = tuple(Contour(tuple(points), bool(closed)) for points, closed in fields["contours"])
-        return cls(**{**fields, **nested, "contours": contours, "opening": tuple(fields.get("opening", ()))})
-
     @property
     def mirror_order(self) -> Array:
         order = np.arange(self.point_count)
@@ -67,4 +58,6 @@ class Markup:
     def unit_distance(self, points: Array) -> Any:
         """(..., N, 2) to (...)."""
         first, second = (points[..., list(end), :].mean(-2) for end in self.unit)
-        return np.linalg.norm(first - second, axis=-1)
+        return np.fmax(
+            np.linalg.norm(first - second, axis=-1), self.least_unit * np.ptp(points, axis=-2).max(-1)
+        )

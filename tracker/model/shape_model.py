@@ -7,7 +7,7 @@ import numpy as np
 
 from tracker.arrays import Array, Points
 from tracker.errors import HaartrackError
-from tracker.kernels.similarity import move_points, place_shape
+from tracker.kernels.similarity import place_shape
 
 
 class Placement(NamedTuple):
@@ -30,6 +30,8 @@ class ShapeModel:
         shapes = (self.mean.shape, self.modes.shape, self.deviations.shape, self.depths.shape)
         if shapes != ((points, 2), (modes, 2 * points), (modes,), (points,)):
             raise HaartrackError(f"the shape model's arrays don't fit together: {shapes}")
+        if any(array.dtype != np.float32 for array in vars(self).values()):
+            raise HaartrackError("the shape model holds something other than floats")
         if not (self.deviations > 0).all() or not 0.1 < np.ptp(self.mean) < 10:
             raise HaartrackError("the shape model has no extent")
 
@@ -49,19 +51,23 @@ class ShapeModel:
         return placement
 
     def deform(self, parameters: Array) -> Points:
-        """Model-frame points for deformation parameters."""
-        return (self.mean + ((parameters * self.deviations) @ self.modes).reshape(-1, 2)).astype(np.float32)
+        """Model-frame points (..., N, 2) for deformation parameters (..., K)."""
+        moves = ((parameters * self.deviations) @ self.modes).reshape(*parameters.shape[:-1], -1, 2)
+        return (self.mean + moves).astype(np.float32)
 
 
-def to_image(model_points: Points, similarity: Array) -> Points:
-    points = np.ascontiguousarray(model_points, np.float32)
-    image_points = np.empty_like(points)
-    move_points(points, np.zeros_like(points), np.array(similarity, np.float32), image_points)
-    return image_points
+def to_image(model_points: Array, similarity: Array) -> Array:
+    """Also for a stack of shapes (..., N, 2), each with its similarity (..., 4)."""
+    points, linear, shift = _as_complex(model_points, similarity)
+    return (points * linear + shift).view(np.float32)
 
 
 def to_model(image_points: Array, similarity: Array) -> Array:
-    """Also for a stack of shapes (..., N, 2), each with its similarity (..., 4)."""
-    points = np.ascontiguousarray(image_points, np.float32).view(np.complex64)
+    """The inverse of `to_image`."""
+    points, linear, shift = _as_complex(image_points, similarity)
+    return ((points - shift) / linear).view(np.float32)
+
+
+def _as_complex(points: Array, similarity: Array) -> tuple[Array, Array, Array]:
     pairs = np.ascontiguousarray(similarity, np.float32).view(np.complex64)[..., None, :]
-    return ((points - pairs[..., 1:]) / pairs[..., :1]).view(np.float32)
+    return np.ascontiguousarray(points, np.float32).view(np.complex64), pairs[..., :1], pairs[..., 1:]

@@ -27,7 +27,7 @@ def draw(image: Image, faces: Iterable[Face]) -> Image:
         corner, extent = face.landmarks.min(axis=0), float(np.ptp(face.landmarks, axis=0).max())
         thickness = max(1, round(extent / 130))
         points = np.round(face.landmarks * 2**_FRACTION_BITS).astype(np.int32)
-        contours = face.model.markup.contours
+        contours = face.markup.contours
         joined = {index for contour in contours if len(contour.points) > 1 for index in contour.points}
         for ink, width in ((_OUTLINE, thickness + 1), (colour, thickness)):
             for indices, closed in contours:

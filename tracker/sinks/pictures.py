@@ -18,8 +18,8 @@ _FACE_SHARE = 0.7  # of the crop's width: leaves room for the forehead
 
 def aligned_crop(image: Image, face: Face, size: int = CROP_SIZE) -> Image:
     """The face, moved by the similarity that best lays the model's mean shape over it."""
-    mean, points = (shape @ np.array([1, 1j]) for shape in (face.model.shape_model.mean, face.landmarks))
-    mean = (mean - mean.mean()) * (_FACE_SHARE * size / np.ptp(face.model.shape_model.mean, axis=0).max())
+    mean, points = (shape @ np.array([1, 1j]) for shape in (face.shape_model.mean, face.landmarks))
+    mean = (mean - mean.mean()) * (_FACE_SHARE * size / np.ptp(face.shape_model.mean, axis=0).max())
     step = np.vdot(mean, points) / np.vdot(mean, mean)  # one crop pixel, in the image
     fine = max(1, round(abs(step)))  # a large face is sampled finely and averaged down, or it would alias
     step /= fine

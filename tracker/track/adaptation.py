@@ -1,55 +1,52 @@
-"""Adapts the objective function to the face on screen, from its own confident frames."""
+"""Adapts to the face on screen, by learning from the review stage what the tracking step gets wrong in it."""
 
 import numpy as np
 
-from tracker.arrays import Array
-from tracker.features.kinds import anchor_points
-from tracker.fit.correction import Evidence
-from tracker.fit.step import Step
+from tracker.arrays import Array, Image, Points
+from tracker.fit.fit import Fit
+from tracker.fit.fitter import Fitter
+from tracker.kernels.compiled import kernel
+from tracker.model.stage import Stage
 
-CONFIDENT = 0.95
-# A frame teaches only if no point's log odds of being visible are lower, so occluders aren't learned.
-CLEARLY_VISIBLE = 0.5
-LESSON_FRAMES = 8  # examples between updates of the readout
-# Learning stops here, so the function can't drift, and the cost ends.
-MAX_LESSONS = 16
-SHRINKAGE = 100.0  # the ridge penalty that did best on the tuning videos
-COVERS, HIDDEN_RADIUS = 3, 0.35  # for each frame; in object widths
+CONFIDENT_LOGIT = 3.0  # a less sure frame teaches nothing
+# The first frames all teach, and then one in so many. The newest lesson has at least this weight.
+FIRST_LESSONS, LESSON_PERIOD, LEAST_WEIGHT = 4, 48, 0.15
 
 
 class Adaptation:
-    """Each confident frame is regressed again with a part of the face hidden. A correction learns to
-    give the clean offsets even so, and to leave clean frames alone."""
+    """It moves only the reported points. The next fit doesn't start from them, so nothing can drift."""
 
     def __init__(self) -> None:
-        self._rng = np.random.default_rng(0)
-        self._examples: list[tuple[Array, Array]] = []
-        self._evidence: Evidence | None = None
-        self._lessons = 0
+        # For each function: the lessons, and their mean miss (N,) as complex numbers in the model frame.
+        self._learned: dict[Stage, tuple[int, Array]] = {}
+        self._frames = 0
 
-    def learn(self, step: Step, base: Array) -> Array | None:
-        """Call after `step` fitted a frame; its arrays are overwritten. May return a new readout."""
-        if (
-            self._lessons == MAX_LESSONS
-            or step.confidence < CONFIDENT
-            or step.logits[1:].min() < CLEARLY_VISIBLE
-        ):
-            return None
-        rng, features = self._rng, step.features.copy()
-        points = step.model_points[anchor_points(step.stage.features, len(step.model_points))]
-        # Targets come from the unadapted function, so that the correction can't feed on itself.
-        clean = (step.embedding @ base).reshape(-1, 2)
-        self._examples += [(step.embedding.copy(), np.zeros_like(clean))] * COVERS
-        for centre in rng.choice(points, COVERS):
-            hidden = np.linalg.norm(points - centre, axis=1) < HIDDEN_RADIUS
-            step.features[:] = features
-            step.features[hidden] = rng.permutation(rng.choice(features, hidden.sum()), axis=1)
-            step.regress(base)
-            self._examples.append((step.embedding.copy(), clean - step.offsets))
-        if len(self._examples) < 2 * COVERS * LESSON_FRAMES:
-            return None
-        lesson = Evidence.of(*map(np.array, zip(*self._examples, strict=True)))
-        self._evidence = self._evidence + lesson if self._evidence else lesson
-        self._examples.clear()
-        self._lessons += 1
-        return base + self._evidence.correction(SHRINKAGE)
+    def improve(self, fitter: Fitter, frame: Image, fit: Fit, stage: Stage) -> Points:
+        self._frames += 1
+        mean = stage.shape_model.mean
+        lessons, misses = self._learned.get(stage) or (0, np.zeros(len(mean), np.complex64))
+        if (lessons < FIRST_LESSONS or self._frames % LESSON_PERIOD == 0) and fit.logit >= CONFIDENT_LOGIT:
+            taught = (fitter.polish(frame, fit.points, stage).points - fit.points).view(np.complex64)[:, 0]
+            weight = max(1 / (lessons + 1), LEAST_WEIGHT)
+            misses += weight * (taught / _turn_and_scale(fit.points, mean) - misses)
+            self._learned[stage] = lessons + 1, misses
+        return _moved(fit.points, mean, misses)
+
+
+@kernel
+def _turn_and_scale(points: Points, mean: Points) -> complex:
+    product, squares = 0j, 0.0
+    for n in range(len(mean)):  # the mean is centred, so the points' centre cancels
+        product += complex(mean[n, 0], -mean[n, 1]) * complex(points[n, 0], points[n, 1])
+        squares += mean[n, 0] ** 2 + mean[n, 1] ** 2
+    return product / squares
+
+
+@kernel
+def _moved(points: Points, mean: Points, misses: Array) -> Points:
+    moved, linear = points.copy(), _turn_and_scale(points, mean)
+    for n in range(len(moved)):
+        move = linear * misses[n]
+        moved[n, 0] += move.real
+        moved[n, 1] += move.imag
+    return moved

@@ -1,52 +1,43 @@
 """One face over time."""
 
-import numpy as np
-
 from tracker.arrays import Array, Points
-from tracker.classify.selection import Choice
-from tracker.fit.step import Step
+from tracker.classify.selection import Choice, Descriptions
+from tracker.fit.fit import Fit
 from tracker.kernels.motion import carry_on
 from tracker.track.adaptation import Adaptation
+from tracker.track.state import State
 
 # The next frame's fit starts this share of the last movement further on, unless that was mere noise.
 MOMENTUM, MOMENTUM_NOISE = 0.95, 0.01
-# A held face may score this much under a new one, in log odds, over about the last four frames.
-TRUST_MARGIN, TRUST_MEMORY = 2.5, 0.75
-# Only this much, until it has once scored this much over: a background that passed by luck never does.
-UNPROVEN_MARGIN, PROOF = 0.5, 1.0
 
 
 class Track:
-    def __init__(self, points: Points, step: Step, choice: Choice):
-        self.id = -1  # until it is reported
+    def __init__(self, fit: Fit, choice: Choice):
+        self.id, self.state = -1, State.NEW  # only the roster changes these
         self.choice = choice
-        self.readout = choice.readout  # the choice's, or an adaptation of it
         self.adaptation: Adaptation | None = None
         self.age = 0  # frames in which it was fitted
-        self.missing_s = 0.0
-        self.descriptions: Array = np.zeros((), np.float32)  # the sum of its appearances
-        self.description: Array | None = None  # that sum as a unit vector
-        self.smoothed = points.copy()
-        self.usual_change = 0.0  # of its features between frames
-        self.trust = step.logit  # the recent frames' log odds
-        self.margin = UNPROVEN_MARGIN
-        self.points, self.expected = points, points.copy()
-        self.record(points, step)
+        self.look_sums: Descriptions = {}
+        self.descriptions: Descriptions = {}  # those sums as unit vectors
+        self.last_look: Array | None = None
+        self.begin_at(fit)
 
-    def record(self, points: Points, step: Step) -> None:
-        before, self.points = self.points, points
+    def begin_at(self, fit: Fit) -> None:
+        """When it is first found, and each time that it is found again."""
+        self.fit, self.expected, self.smoothed = fit, fit.points.copy(), fit.points.copy()
+        self.trust = fit.logit  # the recent frames' log odds
+        self.usual_change = 0.0  # of its features between frames
+        self.travel = 0.0  # its steps' lengths since its function was chosen
+        self.missing_s = self.retried_s = 0.0
+
+    def move_to(self, fit: Fit) -> None:
+        before, self.fit = self.fit.points, fit
         self.expect(before)
-        self.place, self.logit = step.place, step.logit
-        self.logits, self.features = step.logits.copy(), step.features.copy()
 
     def expect(self, before: Points) -> None:
         """Set the next frame's start, from where the face was a frame ago."""
-        carry_on(before, self.points, MOMENTUM, MOMENTUM_NOISE, self.expected)
-
-    def trust_after(self, logit: float, found_logit: float) -> float:
-        """With a frame's log odds taken in. They are capped, so that a good past soon runs out."""
-        return TRUST_MEMORY * self.trust + (1 - TRUST_MEMORY) * min(logit, found_logit + TRUST_MARGIN)
+        carry_on(before, self.fit.points, MOMENTUM, MOMENTUM_NOISE, self.expected)
 
 
 def largest_first(tracks: list[Track]) -> list[Track]:
-    return sorted(tracks, key=lambda track: -track.place.width)
+    return sorted(tracks, key=lambda track: -track.fit.place.width)

@@ -1,34 +1,29 @@
 """Frames in, faces out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import product
 from math import inf, isfinite
-from os import PathLike, fspath
+from os import PathLike
 
-from tracker.arrays import Array, Image
-from tracker.classify.selection import AUTO, Selector
+from tracker.arrays import Image, Points
+from tracker.classify.selection import Selector
 from tracker.errors import HaartrackError
 from tracker.face.face import Face
 from tracker.fit.fitter import Fitter
 from tracker.kernels.frames import checked_frame
 from tracker.kernels.motion import smooth_points
-from tracker.locate.finder import Finder, holds_object
-from tracker.locate.sweep import Sweep
-from tracker.locate.tiles import FACE_VIEWS, PHASES, box_side, plan_tiles, shifted, window_count
-from tracker.locate.viola_jones import Tile, View, box_similarity, window_size
-from tracker.model.model import Model
+from tracker.locate.search import Search
+from tracker.model.model import AUTO, Model
 from tracker.model.model_file import load_model
 from tracker.model.profile import Profile, load_profile
+from tracker.track.adaptation import Adaptation
 from tracker.track.cuts import CutDetector
-from tracker.track.roster import KEPT_LOGIT, Roster
-from tracker.track.track import TRUST_MARGIN, Track, largest_first
+from tracker.track.follower import KEPT_LOGIT, Follower
+from tracker.track.identity import Identities
+from tracker.track.roster import Roster
+from tracker.track.state import Event, State
+from tracker.track.track import Track
 
-# Viola-Jones windows (about 0.1 µs each) that a frame may spend on new faces: usually, and after a cut.
-SEARCH_BUDGET, CUT_BUDGET = 18_000, 140_000
-# With `max_faces` held, only every so many frames look for a larger face, within this budget.
-FULL_SEARCH_PERIOD, FULL_BUDGET = 8, 4_000
-LARGE_FACE = 0.25  # of the picture's shorter side
 CUT_CHECK_PERIOD = 4  # frames between the thumbnails that a later cut is measured against
 DEFAULT_INTERVAL_S = 1 / 30  # for timestamps that repeat or go back
 
@@ -58,23 +53,23 @@ class Tracker:
             raise HaartrackError(f"max_faces must be at least 1, not {max_faces}")
         if isinstance(persons, str | PathLike):
             persons = [persons]
-        self.model = model if isinstance(model, Model) else load_model(model)
-        self.max_faces, self._smooth = max_faces, smooth
-        self._box = None if box is None else box_similarity(box)
-        self._views = _views(self.model, cascade, box is not None)
-        profiles = [p if isinstance(p, Profile) else load_profile(p, self.model) for p in persons]
+        self.model = model = model if isinstance(model, Model) else load_model(model)
+        self.max_faces, self._smooth, self._adapt = max_faces, smooth, adapt
+        profiles = [p if isinstance(p, Profile) else load_profile(p, model) for p in persons]
         for profile in profiles:
-            profile.check_belongs_to(self.model)
-        selector = Selector(self.model, group, profiles)
-        self._fitter = Fitter(self.model)
-        self._finder = Finder(self.model, self._fitter, selector.default.readout)
-        self._roster = Roster(self.model, self._fitter, selector, max_faces, adapt)
+            profile.check_suits(model)
+        selector = Selector(model, group, profiles)
+        identities = Identities(model, selector.appearances)
+        self._fitter = Fitter(model)
+        self._search = Search(model, self._fitter, selector.default.stage, max_faces, box, cascade)
+        self._follower = Follower(model, self._fitter, selector, identities)
+        self._roster = Roster(self._follower, identities, model.found_logit, max_faces)
         self.shot = 0
         self.reset()
 
     def reset(self) -> None:
         """Forget every face. Ids and shot numbers go on rising, so they stay unique in an output."""
-        self._roster.held, self._roster.missing = [], []
+        self._roster.forget(self._roster.held + self._roster.missing)
         self._frame_size = (0, 0)
         self._frame_index = 0
         self._timestamp_s = inf
@@ -94,36 +89,35 @@ class Tracker:
         cut = bool(due) and self._cuts.is_cut(frame)
         strangers = roster.reconsider(frame, doubtful, cut) if doubtful else doubtful
         if cut or strangers:
-            self._sweep.restart()
+            self._search.restart()
             # While a face goes on, it was only a flash or an inset that changed.
             if not roster.held:
                 self.shot += 1
-                roster.missing.clear()
+                roster.forget(roster.missing)
             for stranger in strangers:
                 roster.admit(stranger)
         if roster.missing:
             roster.retry(frame, interval_s if interval_s > 0 else DEFAULT_INTERVAL_S)
-        if cut or len(roster.held) < self.max_faces or self._frame_index % FULL_SEARCH_PERIOD == 0:
-            self._search(frame, cut)
+        if not roster.held:
+            self._start_in_box(frame)
+        for fit in self._search.newcomers(
+            frame, self._frame_index, [track.fit for track in roster.held], cut
+        ):
+            roster.admit(self._follower.begin(frame, fit))
         self._frame_index += 1
         if len(roster.held) > 1:
             roster.tidy()
-        return [self._face(track, frame, self._smooth) for track in roster.held]
+        return [self._face(track, self._reported_points(track, frame), frame) for track in roster.held]
 
     def fit(self, image: Image) -> list[Face]:
         """The faces in a still image, largest first. A `box` always gives one, however low its confidence."""
-        frame = checked_frame(image)
-        tracks: list[Track] = []
-        if self._box is not None:
-            tracks.append(self._roster.new_track(self._finder.from_box(frame, self._box)))
-        else:
-            for points in self._finder.search(frame, self._all_tiles(frame, lambda: tracks), []):
-                tracks.append(self._roster.new_track(points))
-        faces = []
-        for number, track in enumerate(largest_first(tracks)[: self.max_faces]):
-            track.id = number
-            track.record(self._fitter.polish(frame, track.points, track.readout), self._fitter.last)
-            faces.append(self._face(track, frame, smooth=False))
+        frame, faces = checked_frame(image), []
+        in_box = self._search.in_box(frame)
+        fits = [in_box] if in_box else sorted(self._search.whole(frame), key=lambda fit: -fit.place.width)
+        for number, fit in enumerate(fits[: self.max_faces]):
+            track = self._follower.begin(frame, fit)
+            track.id, track.fit = number, self._fitter.polish(frame, track.fit.points, track.choice.stage)
+            faces.append(self._face(track, track.fit.points, frame))
         return faces
 
     @contextmanager
@@ -137,76 +131,48 @@ class Tracker:
             seconds.update({name: total - before[name] for name, total in self._seconds().items()})
 
     def _seconds(self) -> dict[str, float]:
+        steps = self._fitter.steps.values()
         return {
-            "locate": self._finder.seconds,
-            "features": sum(step.feature_seconds for step in self._fitter.all_steps),
-            "regress": sum(step.regress_seconds for step in self._fitter.all_steps),
+            "locate": self._search.seconds,
+            "features": sum(step.feature_seconds for step in steps),
+            "regress": sum(step.regress_seconds for step in steps),
         }
 
     def _begin(self, frame: Image) -> None:
         """The first frame, or one of a new size, which starts a new shot."""
         self.shot += self._frame_index > 0
         self.reset()
-        self._frame_size = height, width = frame.shape[:2]
-        self._cuts, self._sweep = CutDetector(), Sweep(width, height, self._views)
+        self._frame_size, self._cuts = frame.shape[:2], CutDetector()
 
-    def _start_in_box(self, frame: Image, box: Array) -> None:
+    def _start_in_box(self, frame: Image) -> None:
         """The user vouches for the first frame. Later the box may be empty, so it counts as a search."""
-        points = self._finder.from_box(frame, box)
-        least_logit = self.model.found_logit if self._frame_index else KEPT_LOGIT
-        if holds_object(self._fitter.last, frame, least_logit):
-            track = self._roster.new_track(points)
-            track.margin = TRUST_MARGIN
-            self._roster.admit(track)
+        fit = self._search.in_box(frame)
+        if fit and fit.holds_object(frame, self.model.found_logit if self._frame_index else KEPT_LOGIT):
+            track = self._roster.admit(self._follower.begin(frame, fit))
+            if track and track.state is State.ON_TRIAL:
+                self._roster.apply(Event.PROVED, track)
 
-    def _search(self, frame: Image, cut: bool) -> None:
-        roster = self._roster
-        if self._box is not None and not roster.held:
-            self._start_in_box(frame, self._box)
-        taken = [track.place for track in roster.held]
-        if self._frame_index == 0:
-            found = self._finder.search(frame, self._all_tiles(frame, lambda: roster.held), taken)
-        else:
-            shapes = [track.points for track in roster.held]
-            due = self._sweep.due(frame, self._frame_index, roster.least_width(roster.held), shapes)
-            budget = SEARCH_BUDGET if len(taken) < self.max_faces else FULL_BUDGET
-            found = self._finder.search(frame, due, taken, CUT_BUDGET if cut else budget)
-        for points in found:
-            roster.admit(roster.new_track(points))
+    def _reported_points(self, track: Track, frame: Image) -> Points:
+        points = track.fit.points
+        if self._adapt:
+            track.adaptation = track.adaptation or Adaptation()
+            points = track.adaptation.improve(self._fitter, frame, track.fit, track.choice.stage)
+        if not self._smooth:
+            return points.copy()
+        smooth_points(track.smoothed, points)
+        return track.smoothed.copy()
 
-    def _all_tiles(self, frame: Image, found: Callable[[], list[Track]]) -> Iterator[tuple[Tile, int]]:
-        """A whole search, less the tiles too small to beat the faces `found` so far."""
-        tiles = plan_tiles(frame.shape[1], frame.shape[0], self._views)
-        for tile in tiles:
-            if box_side(tile) >= self._roster.least_width(found()):
-                yield tile, window_count(tile)
-        # A large face is cheap to look for, so before giving up try the windows in between too.
-        for phase, tile in product(range(1, len(PHASES)), tiles):
-            if found():
-                return
-            if box_side(tile) >= LARGE_FACE * min(frame.shape[:2]):
-                yield shifted(tile, phase), window_count(tile)
-
-    def _face(self, track: Track, frame: Image, smooth: bool) -> Face:
-        if smooth:
-            smooth_points(track.smoothed, track.points)
-        points = (track.smoothed if smooth else track.points).copy()
-        group, person, _ = track.choice
-        confidence = self.model.confidence(track.logit)
-        return Face(track.id, points, confidence, group, person, self.model, track.logits, frame.shape)
-
-
-def _views(model: Model, cascade: _Path | None, has_box: bool) -> tuple[View, ...]:
-    if cascade is not None:
-        views: tuple[View, ...] = (View(fspath(cascade)),)
-    elif has_box:
-        views = ()
-    elif model.markup.is_face:
-        views = FACE_VIEWS
-    else:
-        raise HaartrackError(
-            f"the model is for {model.markup.name}, not faces, so it needs a box or a cascade to start from"
+    def _face(self, track: Track, points: Points, frame: Image) -> Face:
+        (group, profile, _), fit, model = track.choice, track.fit, self.model
+        name = profile.name if profile else None
+        return Face(
+            track.id,
+            points,
+            fit.confidence,
+            group,
+            name,
+            model.markup,
+            model.shape_model,
+            fit.point_logits,
+            frame.shape,
         )
-    for view in views:
-        window_size(view.cascade)  # reads the file now, not in the middle of a video
-    return views

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from tracker.errors import HaartrackError
+from tracker.face.face import describes_faces
 from tracker.footage.stream import Result
 from tracker.model.model import Model
 from tracker.sinks.base import Sink
@@ -19,7 +20,7 @@ class Opentrack(Sink):
     """Sends the pose of one face: the largest at first, then the same one for as long as it is held."""
 
     def __init__(self, address: str, model: Model) -> None:
-        if not model.describes_faces:
+        if not describes_faces(model.markup):
             raise HaartrackError("opentrack needs head pose, which this model doesn't give")
         try:
             parts = urlsplit(f"//{address}")

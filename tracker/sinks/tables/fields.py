@@ -3,8 +3,9 @@
 import numpy as np
 
 from tracker.arrays import Array
-from tracker.face.face import Face
-from tracker.face.meaning import Expression, Pose
+from tracker.face.expression import Expression
+from tracker.face.face import Face, describes_faces
+from tracker.face.pose import Pose
 from tracker.model.model import Model
 
 
@@ -13,7 +14,7 @@ class Fields:
 
     def __init__(self, model: Model) -> None:
         points, modes = range(model.markup.point_count), range(model.shape_model.mode_count)
-        self._describes_faces = model.describes_faces
+        self._describes_faces = describes_faces(model.markup)
         # Column names and decimals, which are finer than each measurement's noise.
         groups = {
             "pose": ([f"pose_{name.title()}" for name in Pose._fields], [1, 1, 1, 4, 4, 4]),

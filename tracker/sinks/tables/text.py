@@ -7,8 +7,9 @@ from typing import Any, BinaryIO
 
 import orjson
 
+from tracker.face.expression import Expression
 from tracker.face.face import Face
-from tracker.face.meaning import Expression, Pose
+from tracker.face.pose import Pose
 from tracker.files.spreadsheet import guarded
 from tracker.footage.stream import Result
 from tracker.model.model import Model

@@ -1,4 +1,4 @@
-"""What a 68-point shape says about the head: its pose and its expression."""
+"""Where a head is and how it is turned, from its 68 points."""
 
 from typing import NamedTuple
 
@@ -21,16 +21,6 @@ class Pose(NamedTuple):
     rx: float
     ry: float
     rz: float
-
-
-class Expression(NamedTuple):
-    """In outer eye distances. Right is the person's right."""
-
-    right_eye_opening: float
-    left_eye_opening: float
-    mouth_opening: float
-    smile_width: float
-    brow_raise: float
 
 
 @kernel
@@ -76,27 +66,7 @@ def estimate_pose(points: Points, mean: Points, depths: Array, width: int, heigh
     return ray[0] * tz, ray[1] * tz, tz, np.arctan2(-r12, r22), ry, np.arctan2(-first[1], first[0])
 
 
-@kernel
-def measure_expression(points: Points) -> tuple[float, ...]:
-    unit = _gap(points, 36, 45) + 1e-9
-    return (
-        (_gap(points, 37, 41) + _gap(points, 38, 40)) / 2 / unit,
-        (_gap(points, 43, 47) + _gap(points, 44, 46)) / 2 / unit,
-        (_gap(points, 61, 67) + _gap(points, 62, 66) + _gap(points, 63, 65)) / 3 / unit,
-        _gap(points, 48, 54) / unit,
-        # To the eye corners, which a blink doesn't move.
-        (_gap(points, 18, 36) + _gap(points, 20, 39) + _gap(points, 23, 42) + _gap(points, 25, 45))
-        / 4
-        / unit,
-    )
-
-
 _Triple = tuple[float, float, float]
-
-
-@kernel
-def _gap(points: Points, first: int, second: int) -> float:
-    return float(np.hypot(points[first, 0] - points[second, 0], points[first, 1] - points[second, 1]))
 
 
 @kernel
