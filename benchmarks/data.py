@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibration.data.dataset import Item, evenly, split_validation
+from calibration.data.evenly import Item, evenly
 from calibration.data.labels import Sample, read_labels
+from calibration.data.people import split_validation
 from tracker import Face, Model, Tracker, load_model
 from tracker.files.atomic import replacing
 from tracker.source import open_source

@@ -17,9 +17,11 @@ from benchmarks.processes import ROOT
 from benchmarks.results import Plot, Result, Row, Table, markdown, write_section
 from benchmarks.suites.stills import me17
 from calibration import practice
-from calibration.data.dataset import evenly, split_validation
+from calibration.data.evenly import evenly
 from calibration.data.labels import Sample, read_labels
 from calibration.data.markups import HAND_56, IBUG_68, MUCT_76
+from calibration.data.people import split_validation
+from calibration.data.sets import LabelledSet
 from calibration.evaluation import studies
 from calibration.evaluation.fits import errors_of, fit_samples
 from calibration.evaluation.metrics import point_to_point_error
@@ -47,10 +49,14 @@ def _labels(setup: Setup, name: str) -> list[Sample]:
     return read_labels(setup.data / "stills" / name)
 
 
+def _chain(samples: Sequence[Sample], markup: Markup, recipe: Recipe) -> Model:
+    return train_model([LabelledSet(samples)], markup, recipe, parts=["threshold"])
+
+
 def _train(samples: Sequence[Sample], markup: Markup, recipe: Recipe) -> tuple[Model, float]:
     """The model, and the processor seconds that it took."""
     before = sum(os.times()[:4])
-    return train_model(samples, markup, recipe), sum(os.times()[:4]) - before
+    return _chain(samples, markup, recipe), sum(os.times()[:4]) - before
 
 
 @cache
@@ -171,7 +177,7 @@ def colour(setup: Setup) -> Iterator[Result]:
         if np.ptp(read_image(s.image_path), axis=2).mean() > 8
     ]
     for channels in (["grey"], ["skin"], ["grey", "skin", "lip"]):
-        model = train_model(
+        model = _chain(
             samples, IBUG_68, tree_recipe(len(samples), COLOUR_EFFORT, channels=channels, radii=[0.11])
         )
         rows.append([", ".join(channels), len(in_colour), *_errors(model, in_colour)])
@@ -181,12 +187,12 @@ def colour(setup: Setup) -> Iterator[Result]:
 def objects(setup: Setup) -> Iterator[Result]:
     """MUCT's 76 points, and hands."""
     training, unseen = split_validation(_labels(setup, "muct"), 0.15)
-    model = train_model(training, MUCT_76, joint_recipe(MUCT_76, len(training), MUCT_EFFORT))
+    model = _chain(training, MUCT_76, joint_recipe(MUCT_76, len(training), MUCT_EFFORT))
     rows = [["MUCT, unseen people", len(training), len(unseen), *_errors(model, unseen)]]
     hands = _labels(setup, "hands")
     for person in sorted({str(sample.person) for sample in hands}):
         training, unseen = ([s for s in hands if (s.person == person) == own] for own in (False, True))
-        model = train_model(training, HAND_56, joint_recipe(HAND_56, len(training), HAND_EFFORT))
+        model = _chain(training, HAND_56, joint_recipe(HAND_56, len(training), HAND_EFFORT))
         rows.append([f"Hands, {person} left out", len(training), len(unseen), *_errors(model, unseen)])
     yield Table(["Set", "Training images", "Test images", *_ERRORS], rows)
 
@@ -195,7 +201,7 @@ def stove(setup: Setup) -> Iterator[Result]:
     """A rigid object in rendered scenes."""
     with tempfile.TemporaryDirectory() as folder:
         training, unseen = (practice.write_photos(Path(folder, str(n)), n, seed=n) for n in (100, 50))
-        model = train_model(training, practice.STOVE, tree_recipe(len(training)))
+        model = _chain(training, practice.STOVE, tree_recipe(len(training)))
         yield Row("Point-to-point error on 50 photos, in stove widths", _errors(model, unseen)[1])
         frames = list(practice.clip_frames(200, seed=1))
         tracker = Tracker(model=model, box=box_around(frames[0][1], is_face=False))

@@ -70,7 +70,7 @@ class Cutout:
         )
         if right > left and bottom > top:
             size, view = (right - left, bottom - top), canvas[top:bottom, left:right]
-            head = warp.warp_piecewise(self.image, self.points, points - (left, top), size, self.triangles)
+            head = warp.warp(self.image, self.points, points - (left, top), size, self.triangles)
             alpha = head[..., 3] / np.float32(255)
             view[:] = cv2.blendLinear(cv2.cvtColor(head, cv2.COLOR_BGRA2BGR), view, alpha, 1 - alpha)
 

@@ -82,7 +82,7 @@ class LearnedObjective(Objective):
     """A stage's estimate of the ideal objective, in the unit distance of the markup."""
 
     def __init__(self, model: Model, image: Image, stage: int = -1):
-        self.step, self._frame = Step(model.stages[stage], model.shape_model), checked_frame(image)
+        self.step, self._frame = Step(model.stages[stage]), checked_frame(image)
         self._shape_model = model.shape_model
         self._unit = float(model.markup.unit_distance(model.shape_model.mean))
 
@@ -100,4 +100,4 @@ class LearnedObjective(Objective):
 
     def moved(self, points: Points) -> Points:
         """Where the stage sends the points: one step of the tracker."""
-        return self.step.run(self._frame, np.ascontiguousarray(points, np.float32))
+        return self.step.run(self._frame, np.ascontiguousarray(points, np.float32)).points

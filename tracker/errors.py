@@ -26,7 +26,6 @@ def safe_url(url: str) -> str:
     return f"{scheme.lower()}://{host if re.fullmatch(known + r'(:[0-9]+)?', host) else '...'}"
 
 
-
 def require(holds: bool, otherwise: str) -> None:
     if not holds:
         raise HaartrackError(otherwise)

@@ -12,7 +12,7 @@ from benchmarks.processes import peer_landmarks
 from benchmarks.results import Plot, Result, Row, Table
 from benchmarks.scenes import Scene
 from benchmarks.suites.clips import reference
-from calibration.data.dataset import evenly
+from calibration.data.evenly import evenly
 from tracker import Face
 from tracker.footage.stream import FACES_IN_A_FILE
 

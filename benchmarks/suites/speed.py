@@ -15,7 +15,7 @@ from benchmarks.data import Clip, Setup, pictures, read_clip
 from benchmarks.processes import contender, one_core
 from benchmarks.results import Plot, Result, Row, Table
 from benchmarks.suites.stills import TRACKING, UNSEEN_CORNERS, unseen_errors
-from calibration.data.dataset import evenly
+from calibration.data.evenly import evenly
 from tracker.footage.stream import FACES_IN_A_FILE
 from tracker.source.images import read_image
 

@@ -6,18 +6,35 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from calibration.cli.common import Data, Seed, check_output, progress_bars, refuse_other_file
+from calibration.cli.common import Seed, check_output, progress_bars, refuse_other_file
 from tracker.cli.options import option
 from tracker.cli.terminal import counted, say
 from tracker.errors import HaartrackError
 
 MAX_EFFORT = 100
-_TREES = "Model trees"
+_SETS, _AGAIN, _TREES = "Several sets", "One part again", "Model trees"
 
 
 def train(
-    data: Data,
+    data: Annotated[
+        list[Path],
+        typer.Argument(metavar="DATA...", help="Sets of labelled images: label files, or folders of labels."),
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
+    weight: Annotated[
+        list[str] | None,
+        option(
+            _SETS, "Draw each image of a set this many times as often. May be repeated.", metavar="DATA=N"
+        ),
+    ] = None,
+    covered: Annotated[
+        list[str] | None,
+        option(
+            _SETS,
+            "Points out of sight in a whole set, as under masks. May be repeated.",
+            metavar="DATA=3-13,30",
+        ),
+    ] = None,
     markup: Annotated[
         str | None,
         typer.Option(
@@ -26,7 +43,11 @@ def train(
         ),
     ] = None,
     groups: Annotated[
-        str, typer.Option(metavar="G|auto", help="Groups of people with functions of their own; 1 for none.")
+        str,
+        typer.Option(
+            metavar="G|auto",
+            help="Groups, of head turns or of people, with functions of their own; 1 for none.",
+        ),
     ] = "auto",
     effort: Annotated[float, typer.Option(help="Scales the number of examples, and so the time.")] = 1.0,
     seed: Seed = 0,
@@ -34,6 +55,13 @@ def train(
         Literal["joint", "model-tree"],
         typer.Option(help="joint is the shipped model's; model-tree the thesis's."),
     ] = "joint",
+    only: Annotated[
+        list[str] | None,
+        option(_AGAIN, "Learn only this part of the --from model. May be repeated.", metavar="PART"),
+    ] = None,
+    base: Annotated[
+        Path | None, option(_AGAIN, "The model that has the other parts.", "--from", metavar="MODEL")
+    ] = None,
     target: Annotated[
         Literal["signed", "distance"] | None,
         option(_TREES, "dx and dy (the default), or the plain distance."),
@@ -58,30 +86,43 @@ def train(
     tree_options = _tree_options(target, channels, layout, radii)
     if tree_options and learner != "model-tree":
         raise HaartrackError(f"--{next(iter(tree_options))} needs --learner model-tree")
-    from calibration.data.labels import read_labels
-    from calibration.data.markups import choose_markup
+    if bool(only) != bool(base):
+        raise HaartrackError("--only and --from go together")
+    from calibration.cli.sets import read_sets
+    from calibration.data.markups import check_point_count, choose_markup
+    from tracker.model.model_file import load_model, save_model
 
-    began, samples = perf_counter(), read_labels(data)
-    chosen = choose_markup(samples, markup)
+    began, sets = perf_counter(), read_sets(data, weight or [], covered or [])
+    samples, earlier = (
+        [sample for each in sets for sample in each.samples],
+        load_model(base) if base else None,
+    )
+    chosen = earlier.markup if earlier else choose_markup(samples, markup)
+    check_point_count(samples, chosen)
     refuse_other_file(out, ".haar")
-    check_output(out, "model", [data])
+    check_output(out, "model", data)
     say(f"{counted(len(samples), 'labelled object')} with {chosen.point_count} points; markup {chosen.name}")
 
     from calibration.learners.joint.learner import joint_recipe
+    from calibration.learners.workshop import clear_workshop
     from calibration.model_tree import tree_recipe
-    from calibration.specialise.groups import add_groups, group_counts
-    from calibration.train import train_model
-    from tracker.model.model_file import save_model
+    from calibration.train import PARTS, train_model
 
-    count = None if groups == "auto" else int(groups)
-    group_counts(samples, count)  # refuse now, not after the training
+    if unknown := set(only or ()) - set(PARTS):
+        raise HaartrackError(f"--only takes one of {', '.join(PARTS)}, not {unknown.pop()!r}")
     if learner == "joint":
         recipe = joint_recipe(chosen, len(samples), effort)
     else:
         recipe = tree_recipe(len(samples), effort, **tree_options)
+    count, folder = None if groups == "auto" else int(groups), out.with_name(f"{out.name}.training")
+    if folder.is_dir():
+        say(f"Taking up the work in {folder}")
     with progress_bars() as report:
-        model = add_groups(train_model(samples, chosen, recipe, seed, report), samples, count, seed, report)
+        model = train_model(
+            sets, chosen, recipe, count, seed, base=earlier, parts=only or PARTS, folder=folder, report=report
+        )
     save_model(model, out)
+    clear_workshop(folder)
     parts = f"{counted(len(model.all_stages), 'stage')} and {counted(len(model.groups), 'group')}"
     say(f"Learned {parts} in {perf_counter() - began:.0f} s; wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")
 

@@ -11,11 +11,13 @@ import numpy as np
 from calibration.data.labels.sample import Sample, read_text
 from tracker.arrays import MAX_POINTS, Array
 from tracker.errors import HaartrackError
-from tracker.model.markup import FACE_68, Contour, Markup
+from tracker.face.face import FACE_68
+from tracker.model.markup import Contour, Markup
 
 # A set's mean shape is this near its own mirror image, over its size, if the mirror pairs are right.
 # MUCT, two thirds of which is seen from one side, has 0.05; unrelated points have about 1.
 MAX_ASYMMETRY = 0.3
+_LEAST_PUPIL_DISTANCE = 0.3  # of the extent of a face's points; a frontal one has over 0.4
 _MAX_FILE_BYTES = 1 << 20
 _KEYS = {
     "name": str, "points": int, "unit": list, "open": list, "closed": list, "mirror": list,
@@ -46,6 +48,7 @@ IBUG_68 = Markup(
     ),
     closing_pairs=((37, 41), (38, 40), (43, 47), (44, 46)),
     opening=tuple(range(60, 68)),
+    least_unit=0.5,  # a frontal face has about 0.62
     is_face=True,
 )  # fmt: skip
 
@@ -59,6 +62,7 @@ MUCT_76 = Markup(
         Contour((48, 60, 61, 62, 54, 63, 64, 65), True),
     ),
     unit=((31,), (36,)),
+    least_unit=_LEAST_PUPIL_DISTANCE,
     mirror_pairs=(
         *_facing(0, 14, 7), *((n, n + 6) for n in range(15, 21)), *((n, n + 5) for n in range(27, 32)),
         *_facing(37, 45, 4), (46, 47), *_facing(48, 54, 3), *_facing(55, 59, 2), (60, 62), (63, 65),
@@ -75,6 +79,7 @@ BIOID_20 = Markup(
         Contour((15, 14, 16), False), Contour((2, 17, 3, 18), True),
     ),
     unit=((0,), (1,)),
+    least_unit=_LEAST_PUPIL_DISTANCE,
     mirror_pairs=((0, 1), (2, 3), *_facing(4, 7, 2), *_facing(8, 13, 3), (15, 16)),
     is_face=True,
 )  # fmt: skip
@@ -176,6 +181,7 @@ def read_markup(path: Path) -> Markup:
             parsed["closing"],
             rigid=parsed.get("rigid", False),
             is_face=parsed.get("face", False),
+            least_unit=_LEAST_PUPIL_DISTANCE * parsed.get("face", False),
         )
     except HaartrackError as error:
         raise HaartrackError(f"{path}: {error}") from error

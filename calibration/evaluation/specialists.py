@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from calibration.data.dataset import load_crops, person_of
+from calibration.data.crops import load_crops
 from calibration.data.labels import Sample
+from calibration.data.people import person_of
 from calibration.evaluation.fits import errors_of
 from calibration.progress import Report, no_report
 from calibration.specialise.persons import learn_profile
@@ -142,5 +143,4 @@ class _Person:
         return np.mean(list(errors_of(np.array(fitted), self._truth, markup).values()), axis=1)
 
     def forced_error(self, profile: Profile) -> Array:
-        readout = self._model.stages[-1].readout + profile.correction
-        return self.error(model=replace(self._model, groups={"forced": readout}), group="forced")
+        return self.error(persons=[replace(profile, least_likeness=-1.0)], group=GENERIC)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from calibration.data.dataset import evenly, load_crops
+from calibration.data.crops import load_crops
+from calibration.data.evenly import evenly
 from calibration.data.labels import Sample
 from calibration.evaluation.fits import Fits, errors_of
 from calibration.evaluation.indicators import Indicators, indicators, relative_errors, sample_values

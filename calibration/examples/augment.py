@@ -1,6 +1,7 @@
 """Renders a labelled image as a camera might have seen it: turned, blinking, relit, covered and degraded."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,8 +9,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from calibration.data.dataset import Crop
-from calibration.examples.warp import warp_piecewise
+from calibration.data.crops import Crop
+from calibration.data.shapes import closing_parts, mirrored
+from calibration.examples.warp import warp
 from tracker.arrays import Array, Image, Points
 from tracker.kernels.compiled import kernel
 from tracker.model.markup import Markup
@@ -18,6 +20,11 @@ from tracker.model.shape_model import ShapeModel, to_model
 CANVAS_WIDTHS = 1.8  # object widths across a view: room for a displaced patch
 RARE_MODES, MAX_RARITY = 6, 3.0  # the rarest shapes are drawn seven times as often as the mean one
 MAX_GAPE = 0.22  # object widths added to an opening
+# Views are warped less the further their photo is turned, and not at all from here on. Radians.
+FLAT_UNTIL = 0.9
+# The share of views whose picture ends closer in, by up to this many object widths a side. So where a picture
+# ends says nothing about the object, however tightly a set is cropped.
+TRIMMED, MAX_TRIM = 0.3, 0.12
 _NOISE = np.random.default_rng(0).standard_normal(1 << 20, np.float32)
 
 
@@ -30,6 +37,7 @@ class Variation:
     stretch: float = 0.06
     reshape: float = 0.35  # of each mode's deviation: a slightly different person
     blink: float = 0.12  # photographers discard blinks, so labelled sets have almost none
+    wink: float = 0.4  # the share of blinks that shut only one eye
     gape: float = 0.12  # and few wide-open mouths
     occlusion: float = 0.3
     degradation: float = 0.3
@@ -44,45 +52,83 @@ class View(NamedTuple):
 
 
 class Augmenter:
-    def __init__(self, crops: Sequence[Crop], shape_model: ShapeModel, markup: Markup, variation: Variation):
+    """With `one_sided`, views are mirrored so that all turn the same way."""
+
+    def __init__(
+        self,
+        crops: Sequence[Crop],
+        shape_model: ShapeModel,
+        markup: Markup,
+        variation: Variation,
+        one_sided: bool = False,
+    ):
         self.crops, self.shape_model, self.markup, self.variation = crops, shape_model, markup, variation
-        self._mirror_order = markup.mirror_order
-        self._moving, self._resting = np.array(markup.closing_pairs, int).reshape(-1, 2).T
-        self._rim = list(markup.opening)
+        self._mirror_order, self._one_sided = markup.mirror_order, one_sided
+        self._closing, self._rim = closing_parts(markup), list(markup.opening)
+        self.scenic = [crop for crop in crops if crop.scene is not None]
         _, parameters, shapes = map(
             np.array, zip(*(shape_model.place(crop.points) for crop in crops), strict=True)
         )
         self._gape = _gape_direction(shapes, self._rim) if self._rim else np.zeros(2)
+        parameters = (parameters - parameters.mean(0)) / (parameters.std(0) + 1e-6)
         rarity = 0.5 + (parameters[:, :RARE_MODES] ** 2).mean(1).clip(max=MAX_RARITY)
-        self._chances = rarity.astype(float) / rarity.sum(dtype=float)
+        self._chances_so_far = np.cumsum(rarity * [crop.weight for crop in crops])
 
     def pick(self, count: int, rng: Generator) -> list[Crop]:
-        """Random images, with rare turns and expressions drawn more often."""
-        return [self.crops[index] for index in rng.choice(len(self.crops), count, p=self._chances)]
+        """Random images by their weights, with rare turns and expressions drawn more often."""
+        places = np.searchsorted(self._chances_so_far, rng.random(count) * self._chances_so_far[-1])
+        return [self.crops[index] for index in places]
 
     def view(self, crop: Crop, object_width: float, rng: Generator) -> View:
         """A random view in which the object is about `object_width` pixels wide."""
         similarity = self.shape_model.place(crop.points).similarity
-        model_points = to_model(crop.points, similarity)
-        gapes = bool(self._rim) and rng.random() < self.variation.gape
+        model_points, variation = to_model(crop.points, similarity), self.variation
+        flatness = max(1 - abs(crop.turn) / FLAT_UNTIL, 0)
+        gapes = bool(self._rim) and rng.random() < variation.gape * flatness
+        blinks = bool(self._closing) and rng.random() < variation.blink
+        reshapes = rng.random() < crop.scarcity
         if gapes:
             model_points += self._gape * rng.uniform(0.02, MAX_GAPE)
-        model_points = self._vary_shape(model_points, rng)
+        if blinks:
+            self._blink(model_points, rng)
+        strength = rng.uniform(0, 1.5)
+        if reshapes:
+            model_points = self._reshaped(model_points, strength * flatness, rng)
+        roll = rng.normal(0, 0.15)  # the patch undoes it, but meets the pixel grid at an angle
+        linear = np.array([[1, roll], [-roll, 1]]) + rng.normal(0, strength * variation.stretch, (2, 2))
+        scale = object_width / max(np.ptp(model_points[:, 1]), 1)  # a profile aligns too small
         side = int(CANVAS_WIDTHS * object_width)
-        points = (model_points * object_width + side / 2).astype(np.float32)
-        halved = np.hypot(*similarity[:2]) > 1.7 * object_width
-        source, source_points = (crop.half_image, crop.points / 2) if halved else (crop.image, crop.points)
-        image = warp_piecewise(source, source_points, points, (side, side), crop.triangles)
+        points = (model_points @ (linear * scale) + side / 2).astype(np.float32)
+
+        source, source_points, in_picture = _source(crop, np.hypot(*similarity[:2]) > 1.7 * scale, rng)
+        border = cv2.BORDER_REFLECT if rng.random() < 0.5 else cv2.BORDER_REPLICATE
+        triangles = crop.triangles if gapes or blinks or reshapes else None
+        image = warp(source, source_points, points, (side, side), triangles, border)
         if gapes:
             _paint_cavity(image, points[self._rim], rng)
-        labelled = visible = crop.labelled
-        if rng.random() < self.variation.occlusion:
-            visible = labelled & ~self._occlude(image, points, object_width, rng)
-        if self.markup.mirror_pairs and rng.random() < self.variation.mirror:
-            image, order = cv2.flip(image, 1), self._mirror_order
-            points, labelled, visible = points[order], labelled[order], visible[order]
-            points[:, 0] = side - 1 - points[:, 0]
-        return View(self.photograph(image, rng), points, labelled, visible)
+        labelled, visible = crop.labelled, crop.visible & in_picture
+        if rng.random() < variation.occlusion:
+            visible = visible & ~self._occlude(image, points, object_width, rng)
+        view = View(self.photograph(image, rng), points, labelled, visible)
+        return self._mirrored(view) if self.mirrors(crop, rng) else view
+
+    def plain_view(self, crop: Crop) -> View:
+        view = View(np.atleast_3d(crop.image), crop.points, crop.labelled, crop.visible)
+        return self._mirrored(view) if self._one_sided and crop.turn < 0 else view
+
+    def varying(self, variation: Variation) -> "Augmenter":
+        other = copy(self)
+        other.variation = variation
+        return other
+
+    def _mirrored(self, view: View) -> View:
+        points, order = mirrored(view.points, self.markup), self._mirror_order
+        points[:, 0] += view.frame.shape[1] - 1
+        return View(np.atleast_3d(cv2.flip(view.frame, 1)), points, view.labelled[order], view.visible[order])
+
+    def mirrors(self, crop: Crop, rng: Generator) -> bool:
+        wanted = crop.turn < 0 if self._one_sided else rng.random() < self.variation.mirror
+        return wanted and bool(self.markup.mirror_pairs)
 
     def photograph(self, image: Image, rng: Generator) -> Image:
         """Uneven light, a tone curve, blur, noise and compression."""
@@ -105,24 +151,24 @@ class Augmenter:
             return np.atleast_3d(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_UNCHANGED)))
         return lit
 
-    def _vary_shape(self, points: Points, rng: Generator) -> Points:
+    def _blink(self, points: Points, rng: Generator) -> None:
+        parts, share = self._closing, min(rng.uniform(0.3, 1.5), 0.97)
+        if rng.random() < self.variation.wink:
+            parts = [parts[rng.integers(len(parts))]]
+        for moving, resting in parts:
+            points[moving] += share * (points[resting] - points[moving])
+
+    def _reshaped(self, points: Points, strength: float, rng: Generator) -> Points:
         variation, shape_model = self.variation, self.shape_model
-        if len(self._moving) and rng.random() < variation.blink:
-            points[self._moving] += min(rng.uniform(0.3, 1.3), 0.95) * (
-                points[self._resting] - points[self._moving]
-            )
-        strength = rng.uniform(0, 1.5)
         if not self.markup.rigid:
             # The leading modes are turns and expressions, which a flat warp would fake badly.
-            amounts = np.minimum(shape_model.deviations, np.median(shape_model.deviations) * 3)
+            amounts = np.minimum(
+                shape_model.deviations, shape_model.deviations[shape_model.mode_count // 2] * 3
+            )
             amounts = amounts * rng.normal(0, strength * variation.reshape, len(amounts))
             points = points + (amounts @ shape_model.modes).reshape(-1, 2)
         turn = rng.normal(0, strength, 2).clip(-2, 2) * (variation.yaw, variation.pitch)
-        points = points * np.cos(turn) + shape_model.depths[:, None] * np.sin(turn)
-        roll = rng.normal(0, 0.15)  # the patch undoes it, but meets the pixel grid at an angle
-        return points @ (
-            np.array([[1, roll], [-roll, 1]]) + rng.normal(0, strength * variation.stretch, (2, 2))
-        )
+        return points * np.cos(turn) + shape_model.depths[:, None] * np.sin(turn)
 
     def _occlude(self, image: Image, points: Points, width: float, rng: Generator) -> Array:
         """Paint a blob of another picture over part of the object. Returns which points it covers."""
@@ -140,6 +186,17 @@ class Augmenter:
         cv2.copyTo(cv2.resize(other[top : top + side, left : left + side], mask.shape), mask, image)
         x, y = points.round().astype(int).clip(0, len(mask) - 1).T
         return mask[y, x] > 0
+
+
+def _source(crop: Crop, halved: bool, rng: Generator) -> tuple[Image, Points, Array]:
+    """The picture to warp, its points, and which are in it. Halving keeps small views from aliasing."""
+    image, points = (cv2.pyrDown(crop.image), crop.points / 2) if halved else (crop.image, crop.points)
+    if rng.random() < TRIMMED:
+        trims = rng.uniform(-MAX_TRIM, MAX_TRIM, 4).clip(0) * np.ptp(points[:, 1])
+        left, top, right, bottom = np.minimum(trims, min(image.shape[:2]) // 3).astype(int).tolist()
+        image = image[top : len(image) - bottom, left : image.shape[1] - right]
+        points = points - np.array([left, top], np.float32)
+    return image, points, np.all((points > -1) & (points < image.shape[1::-1]), axis=1)
 
 
 def _gape_direction(shapes: Array, rim: list[int]) -> Points:

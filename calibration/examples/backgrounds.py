@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.datasets import load_sample_images
 
-from calibration.data.dataset import Crop
+from calibration.data.crops import Crop, pixels_of
 from tracker.arrays import Image
 
 
@@ -21,7 +21,14 @@ def background(crop: Crop, side: int, rng: Generator) -> Image:
 
 
 def _photo_part(crop: Crop, side: int, rng: Generator) -> Image:
-    if rng.random() < 0.2:
+    if crop.scene is not None and rng.random() < 0.8:
+        image = pixels_of(crop.scene)  # turned over, as it may show objects that nobody labelled
+        centre, reach, angle = (
+            rng.uniform((0, 0), image.shape[1::-1]),
+            rng.uniform(30, 250),
+            rng.uniform(100, 260),
+        )
+    elif rng.random() < 0.2:
         photos = _library_photos(crop.image.ndim == 3)
         image = photos[rng.integers(len(photos))]
         centre, reach = rng.uniform((0, 0), image.shape[1::-1]), rng.uniform(30, 250)

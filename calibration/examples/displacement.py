@@ -27,4 +27,4 @@ def displace(shape_model: ShapeModel, shapes: Sequence[Points], radii: Array, rn
     shift = shift + linear * SHIFT * (noise[0] + 1j * noise[1])
     linear = linear * np.exp(SCALE * noise[2] + 1j * ROTATION * noise[3])
     moved = np.column_stack([linear.real, linear.imag, shift.real, shift.imag])
-    return list(map(to_image, map(shape_model.deform, parameters), moved))
+    return list(to_image(shape_model.deform(parameters), moved))

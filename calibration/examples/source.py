@@ -1,5 +1,6 @@
 """Displaced examples: features read at a wrong shape, and the signed offsets to the right one."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from calibration.data.dataset import Crop
+from calibration.data.crops import Crop
+from calibration.data.shapes import mirrored
 from calibration.examples.augment import CANVAS_WIDTHS, Augmenter, View
 from calibration.examples.backgrounds import background
 from calibration.examples.displacement import displace
 from tracker.arrays import Array, Points
 from tracker.features.kinds import Features, blank_features
 from tracker.model.model import GOOD_FIT_ERROR
-from tracker.model.shape_model import to_image, to_model
+from tracker.model.shape_model import ShapeModel, to_image, to_model
 
 BACKGROUND_SHARE = 0.04
 # Starts well outside the learning radius teach the confidence what a misplaced shape looks like.
@@ -22,6 +24,8 @@ STRAY_SHARE, STRAY_FACTOR = 0.06, 4.0
 # Object widths in views, as multiples of the feature patch's: from tiny faces to sharp large ones.
 RESOLUTIONS = (0.4, 0.6, 0.8, 1.0, 1.2, 1.4, 1.6, 1.8)
 SMALLEST_OBJECT = 24
+# Up to this share of the backgrounds come from whole scenes, less where these are too few to vary.
+MOST_SCENIC, FULL_SCENES = 0.7, 100
 STARTS_PER_VIEW = 2  # rendering a view costs more than reading it
 
 
@@ -60,6 +64,22 @@ class ExampleSource:
     augmenter: Augmenter
     features: Features
     learning_radius: float  # in object widths
+    own_shape_model: ShapeModel | None = None  # for a group, in place of everybody's
+
+    @property
+    def shape_model(self) -> ShapeModel:
+        return self.own_shape_model or self.augmenter.shape_model
+
+    def fingerprint(self) -> str:
+        """Changes with anything that decides the examples."""
+        augmenter = self.augmenter
+        settings = augmenter.markup, augmenter.variation, self.features, self.learning_radius
+        digest = hashlib.sha256(repr(settings).encode())
+        for crop in augmenter.crops:
+            digest.update(
+                crop.points.tobytes() + crop.visible.tobytes() + repr((crop.weight, crop.checksum)).encode()
+            )
+        return digest.hexdigest()
 
     def views(self, crops: Sequence[Crop], rng: Generator) -> list[View]:
         widths = (
@@ -70,23 +90,25 @@ class ExampleSource:
         widths = widths.clip(SMALLEST_OBJECT)
         return [self.augmenter.view(crop, width, rng) for crop, width in zip(crops, widths, strict=True)]
 
-    def random_views(self, count: int, rng: Generator) -> list[View]:
+    def random_views(
+        self, count: int, rng: Generator, background_share: float = BACKGROUND_SHARE
+    ) -> list[View]:
         """Views of random training images, and backgrounds, which have no labelled point."""
         crops = self.augmenter.pick(count, rng)
-        backgrounds = rng.binomial(count, BACKGROUND_SHARE)
+        backgrounds = rng.binomial(count, background_share)
         return self.views(crops[backgrounds:], rng) + [
             self.background_view(crop, rng) for crop in crops[:backgrounds]
         ]
 
     def starts(self, views: Sequence[View], rng: Generator, stray_share: float = STRAY_SHARE) -> list[Points]:
         radii = self.learning_radius * np.where(rng.random(len(views)) < stray_share, STRAY_FACTOR, 1)
-        return displace(self.augmenter.shape_model, [view.points for view in views], radii, rng)
+        return displace(self.shape_model, [view.points for view in views], radii, rng)
 
     def read(
         self, views: Sequence[View], starts: Sequence[Points]
     ) -> tuple[Batch, Callable[[Array], list[Points]]]:
         """The examples at these starts, and a function from offsets to the shapes that they lead to."""
-        shape_model, markup = self.augmenter.shape_model, self.augmenter.markup
+        shape_model, markup = self.shape_model, self.augmenter.markup
         placements = [shape_model.place(start) for start in starts]
         features = np.repeat(blank_features(self.features, markup.point_count)[None], len(views), axis=0)
         for view, (similarity, _, model_points), out in zip(views, placements, features, strict=True):
@@ -103,7 +125,7 @@ class ExampleSource:
         )
 
         def moved(predicted: Array) -> list[Points]:
-            return list(map(to_image, model_points + predicted, similarities))
+            return list(to_image(model_points + predicted, similarities))
 
         return Batch(Readings(features, parameters), targets), moved
 
@@ -123,8 +145,17 @@ class ExampleSource:
     def background_view(self, crop: Crop, rng: Generator) -> View:
         """A picture without the object, and the crop's shape in the middle of it."""
         width = max(self.features.object_width * rng.choice(RESOLUTIONS), SMALLEST_OBJECT)
-        side, shape_model = int(CANVAS_WIDTHS * width), self.augmenter.shape_model
-        frame = self.augmenter.photograph(background(crop, side, rng), rng)
-        shape = shape_model.deform(shape_model.place(crop.points).parameters)
+        side, shape_model = int(CANVAS_WIDTHS * width), self.shape_model
+        scenic = self.augmenter.scenic
+        shown = (
+            scenic[rng.integers(len(scenic))]
+            if rng.random() < min(len(scenic) / FULL_SCENES, MOST_SCENIC)
+            else crop
+        )
+        frame = self.augmenter.photograph(background(shown, side, rng), rng)
+        turned = (
+            mirrored(crop.points, self.augmenter.markup) if self.augmenter.mirrors(crop, rng) else crop.points
+        )
+        shape = shape_model.deform(shape_model.place(turned).parameters)
         nothing = np.zeros(len(shape), bool)
         return View(frame, to_image(shape, np.array([width, 0, side / 2, side / 2])), nothing, nothing)

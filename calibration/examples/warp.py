@@ -3,25 +3,35 @@
 import cv2
 import numpy as np
 
-from calibration.data.mesh import triangulate, with_ring
+from calibration.data.mesh import with_ring
 from tracker.arrays import Array, Image, Points
 from tracker.kernels.compiled import kernel
 
 
-def warp_piecewise(
-    image: Image, points: Points, moved_points: Points, size: tuple[int, int], triangles: Array | None = None
+def warp(
+    image: Image,
+    points: Points,
+    moved_points: Points,
+    size: tuple[int, int],
+    triangles: Array | None,
+    border: int = cv2.BORDER_REPLICATE,
 ) -> Image:
-    """An image of `size` (width, height) that shows each of `points` at its moved place."""
-    source = with_ring(points)
+    """An image of `size` (width, height) that shows each of `points` at its moved place.
+
+    Without `triangles`, the move must be affine.
+    """
     centre, moved_centre = points.mean(0), moved_points.mean(0)
     centred = points - centre
     linear = np.linalg.solve(centred.T @ centred, centred.T @ (moved_points - moved_centre))
-    target = np.vstack([moved_points, (source[len(points) :] - centre) @ linear + moved_centre])
     inverse = np.linalg.inv(linear)
-    maps = np.empty((2, size[1], size[0]), np.float32)
-    _fill_affine(maps, np.vstack([inverse, centre - moved_centre @ inverse]).astype(np.float32))
-    _fill_triangles(maps, source, target, triangulate(points) if triangles is None else triangles)
-    return cv2.remap(image, maps[0], maps[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    affine = np.vstack([inverse, centre - moved_centre @ inverse]).astype(np.float32)
+    if triangles is None:
+        return cv2.warpAffine(image, affine.T, size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, border)
+    source, maps = with_ring(points), np.empty((2, size[1], size[0]), np.float32)
+    target = np.vstack([moved_points, (source[len(points) :] - centre) @ linear + moved_centre])
+    _fill_affine(maps, affine)
+    _fill_triangles(maps, source, target, triangles)
+    return cv2.remap(image, maps[0], maps[1], cv2.INTER_LINEAR, borderMode=border)
 
 
 @kernel

@@ -76,8 +76,8 @@ def export_stage(estimator: Any, features: Array, shape: Array, readout: Array) 
     return _convert(estimator, inputs)
 
 
-def export_classifier(classifier: Any) -> Graph:
-    inputs = [("description", FloatTensorType([None, classifier.n_features_in_]))]
+def export_classifier(classifier: Any, input_name: str) -> Graph:
+    inputs = [(input_name, FloatTensorType([None, classifier.n_features_in_]))]
     return _convert(classifier, inputs, options={"zipmap": False})
 
 

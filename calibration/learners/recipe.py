@@ -1,7 +1,8 @@
-"""What to learn: the chain's stages, from the widest learning radius to the narrowest."""
+"""What to learn: the chain's stages, from the widest learning radius to the narrowest, and the groups'."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from numpy.random import Generator
@@ -9,11 +10,12 @@ from numpy.random import Generator
 from calibration.examples.augment import Variation
 from calibration.examples.source import ExampleSource
 from tracker.features.kinds import Features
-from tracker.model.model import Stage
+from tracker.model.markup import Markup
+from tracker.model.stage import Stage
 
 
 class Learner(Protocol):
-    """Learns one stage. It runs in a worker process, so it must pickle."""
+    """Learns one stage. It runs in a worker process, so it must pickle. Its repr holds its settings."""
 
     def learn(
         self,
@@ -21,8 +23,9 @@ class Learner(Protocol):
         validation: ExampleSource,
         rng: Generator,
         report: Callable[[float], None],
+        checkpoint: Path | None = None,
     ) -> Stage:
-        """`report` takes the share of the work that is done."""
+        """`report` takes the share of the work done. A slow learner keeps its state in `checkpoint`."""
 
 
 @dataclass(frozen=True)
@@ -37,3 +40,9 @@ class Recipe:
     stages: tuple[StageRecipe, ...]
     variation: Variation = field(default_factory=Variation)
     review_stage: StageRecipe | None = None
+    turn_stage: StageRecipe | None = None  # for a group of one head turn; without it, groups are of people
+    mirror: Callable[[Stage, Markup], Stage] | None = None  # gives a turn's function for the other side
+
+    @property
+    def needs_colour(self) -> bool:
+        return any(stage.features.needs_colour for stage in self.stages)

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from calibration.examples.displacement import displace
 from calibration.examples.source import ExampleSource
 from tracker.arrays import Array
-from tracker.model.model import Stage
+from tracker.model.stage import Stage
 
 # Trees never see these while they learn offsets, and give noise on them.
 BACKGROUND_SHARE, STRAY_SHARE = 0.3, 0.4

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
@@ -18,8 +19,8 @@ from calibration.model_tree.regressor import ModelTreeRegressor
 from tracker.arrays import Array, Points
 from tracker.errors import HaartrackError
 from tracker.features.feature_bank import FeatureBank
-from tracker.model.model import Stage
 from tracker.model.shape_model import to_model
+from tracker.model.stage import Stage
 
 TARGETS = ("signed", "distance")
 RADII = (0.25, 0.11, 0.05)
@@ -68,6 +69,7 @@ class TreeLearner:
         validation: ExampleSource,
         rng: Generator,
         report: Callable[[float], None],
+        checkpoint: Path | None = None,
     ) -> Stage:
         bank, radius = training.features, training.learning_radius
         assert isinstance(bank, FeatureBank)
@@ -92,7 +94,11 @@ class TreeLearner:
             estimator = PointTrees(bank, trees, steps, confidence, visibility)
             features = np.zeros((len(normals), bank.count), np.uint8)
             return Stage(
-                bank, radius, export_stage(estimator, features, shape_model.deviations, readout), readout
+                shape_model,
+                bank,
+                radius,
+                export_stage(estimator, features, shape_model.deviations, readout),
+                readout,
             )
 
         points, width = len(normals), bank.count // len(steps)
@@ -108,10 +114,15 @@ class TreeLearner:
         count = min(self.examples, MOST_BYTES // (points * size))
         features = np.empty((points, count, size), np.uint8)
         targets, counted = np.empty((points, count, 1 + self.signed)), np.empty((points, count), bool)
-        order = rng.permutation(len(crops))
+        weights = np.array([crop.weight for crop in crops])
+        order = (
+            rng.choice(len(crops), count, p=weights / weights.sum())
+            if np.ptp(weights)
+            else rng.permutation(len(crops))
+        )
         for row in range(count):
             if row % STARTS_PER_VIEW == 0:
-                views = source.views([crops[order[row // STARTS_PER_VIEW % len(crops)]]], rng)
+                views = source.views([crops[order[row // STARTS_PER_VIEW % len(order)]]], rng)
                 report(_SHARES[0] * row / count)
             starts = source.starts(views, rng, stray_share=0)
             if self.signed:

@@ -1,18 +1,31 @@
 """Learns the directions in feature space that tell people apart."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import eigh
 from sklearn.decomposition import PCA
 
-from calibration.specialise.observations import Observations
-from tracker.model.model import Appearance
+from calibration.specialise.context import Context
+from calibration.specialise.observations import Observations, observe_some
+from tracker.arrays import Array
+from tracker.model.appearance import Appearance
+from tracker.model.model import Model
 
 PRINCIPAL_COMPONENTS, DESCRIPTION_SIZE = 500, 192
 # Added to the variance within a person, as a share of its mean: real days differ more than our views do.
 REGULARISATION = 0.1
 
 
-def learn_appearance(observations: Observations, rng: np.random.Generator) -> Appearance:
+def add_appearance(model: Model, context: Context) -> Model:
+    """It reads the last stage's features."""
+    stage, rng = model.stages[-1], context.rng("appearance")
+    augmenter = context.lesson("appearance", context.recipe.stages[-1]).training.augmenter
+    mean, projection = _discriminant(observe_some(stage, augmenter, rng)[1], rng)
+    return replace(model, appearance=Appearance(stage.shape_model, stage.features, mean, projection))
+
+
+def _discriminant(observations: Observations, rng: np.random.Generator) -> tuple[Array, Array]:
     """Fisher's discriminant on the principal components, scaled so that each direction varies alike."""
     features = observations.features.reshape(len(observations.people), -1)
     sample = features[rng.permutation(len(features))[:6000]].astype(np.float32)
@@ -28,6 +41,6 @@ def learn_appearance(observations: Observations, rng: np.random.Generator) -> Ap
     spreads, directions = eigh(total, within)
     kept = (directions / np.sqrt(spreads.clip(1e-6)))[:, ::-1][:, :DESCRIPTION_SIZE]
     projection = pca.components_.T @ kept
-    # Model files keep half floats. Rounding now makes a saved model equal to this one.
+    # Half floats lose nothing that matters, and halve the file.
     projection = (projection / np.abs(projection).max()).astype(np.float16)
-    return Appearance(pca.mean_.astype(np.float32), np.ascontiguousarray(projection, np.float32))
+    return pca.mean_.astype(np.float32), np.ascontiguousarray(projection, np.float32)

@@ -1,116 +1,90 @@
-"""Gives a generic model its groups: a function for each, and the classifier that picks one."""
+"""Gives a model the groups with the least held-out fitting error: their functions and classifier."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from calibration.data.dataset import Crop, person_of, split_crops, split_validation
-from calibration.data.labels import Sample
-from calibration.learners.export import export_classifier
-from calibration.progress import Report, no_report
-from calibration.specialise.appearance import learn_appearance
-from calibration.specialise.observations import Observations, observe
-from calibration.specialise.partition import GROUP_SHRINKAGE, best_partition, group_classifier
-from tracker.arrays import Array
-from tracker.classify.selection import AUTO, Selector
+from calibration.data.people import person_of, split_validation
+from calibration.data.sets import LabelledSet
+from calibration.learners.workshop import Lesson
+from calibration.specialise.bias import without_bias
+from calibration.specialise.context import Context
+from calibration.specialise.observations import Observations, observe_some
+from calibration.specialise.partition import GROUP_SHRINKAGE, group_error
+from calibration.specialise.people_groups import best_people_groups
+from calibration.specialise.turn_groups import best_turn_groups
+from tracker.classify.selection import Selector
 from tracker.errors import HaartrackError
-from tracker.model.model import Model
+from tracker.fit.fitter import Fitter
+from tracker.model.model import AUTO, GENERIC, Model
 
-AUTO_COUNTS = (2, 3, 4, 6)
+AUTO_COUNTS = (2, 3, 5)
 MAX_GROUPS = 32
-SHRINKAGES = GROUP_SHRINKAGE * np.array([1, 3, 10, 30])  # the validation people choose
-# A search must be as sure as most fits to validation people are, within these log odds. On the tuning
-# clips, backgrounds rarely pass the upper one.
-FOUND_PERCENTILE, FOUND_LOGITS = 20, (1.0, 5.0)
-# Views to observe: so many of each image, but more where images are few.
-VIEWS_EACH, LEAST_VIEWS = 5, 600
+# Partitions are ranked by correcting only the readout. One that gains less is not worth learning whole.
+LEAST_GAIN = 0.005
+CHECKED_VIEWS = 2000
 
 
-def group_counts(samples: Sequence[Sample], count: int | None) -> list[int]:
-    """The numbers of groups above one that `add_groups` tries."""
-    most = max(1, min(len(set(map(person_of, split_validation(samples)[0]))), MAX_GROUPS))
+def check_group_count(sets: Sequence[LabelledSet], count: int | None) -> None:
+    people = sum(len(set(map(person_of, split_validation(each.samples)[0]))) for each in sets)
+    most = max(1, min(people, MAX_GROUPS))
     if count is not None and not 1 <= count <= most:
         raise HaartrackError(f"the number of groups can be at most {most} for these people, not {count}")
-    return [n for n in (AUTO_COUNTS if count is None else [count]) if 1 < n <= most]
 
 
-def add_groups(
-    model: Model,
-    samples: Sequence[Sample],
-    count: int | None = None,
-    seed: int = 0,
-    report: Report = no_report,
-) -> Model:
-    """`count` None picks the number with the least error on the validation people, which may be no groups."""
-    counts = group_counts(samples, count)
-    training, validation = split_crops(samples, model.markup, model.stages[-1].features.needs_colour)
-    views = max(VIEWS_EACH, LEAST_VIEWS // len(training))
-    report("groups", 0)
-    with threadpool_limits(1):  # the same result for any number of cores
-        model, rng = _without_bias(model, training, validation, views, seed), np.random.default_rng((seed, 1))
-        seen = observe(model, training, views, rng)[0]
-        unseen, checked = observe(model, validation, views, rng)
-        found_logit = float(np.percentile(checked.logits, FOUND_PERCENTILE).clip(*FOUND_LOGITS))
-        model = replace(model, appearance=learn_appearance(seen, rng), found_logit=found_logit)
-        seen, unseen = (each._replace(features=_describe(model, each.features)) for each in (seen, unseen))
-        # Groups learn only how they differ from everybody.
-        shared = seen.evidence().correction(GROUP_SHRINKAGE)
-        seen, unseen = seen.corrected(shared), unseen.corrected(shared)
-        candidates = [model] if count in (None, 1) else []
-        for done, groups in enumerate(counts):
-            report("groups", (1 + done) / (1 + len(counts)))
-            candidates += _with_groups(model, seen, best_partition(seen, seen.features, groups, seed))
-    report("groups", 1)
-    return min(candidates, key=lambda candidate: _classified_error(candidate, unseen))
-
-
-def _without_bias(
-    model: Model, training: Sequence[Crop], validation: Sequence[Crop], views: int, seed: int
-) -> Model:
-    """Correct the readout for everybody, where fits settle, if the validation people gain.
-
-    A small bias in one step adds up over a video's many. Removing it first also keeps that gain from
-    being credited to groups.
-    """
-    rng, last = np.random.default_rng(seed), model.stages[-1]
-    correction = observe(model, training, views, rng)[1].evidence().correction(GROUP_SHRINKAGE)
-    corrected = replace(model, stages=(*model.stages[:-1], replace(last, readout=last.readout + correction)))
-    return min(
-        (model, corrected),
-        key=lambda m: observe(m, validation, views, np.random.default_rng(seed))[1].errors().mean(),
+def add_groups(model: Model, context: Context) -> Model:
+    """Where their number is left open, there may be none."""
+    plain, count, seed = (
+        replace(model, groups={}, classifier=None),
+        context.group_count,
+        context.workshop.seed,
     )
-
-
-def _describe(model: Model, features: Array) -> Array:
-    assert model.appearance
-    return np.vstack(
-        [model.appearance.describe(part) for part in np.array_split(features, 1 + len(features) // 1000)]
-    )
-
-
-def _with_groups(model: Model, seen: Observations, members: Array) -> list[Model]:
-    """One model for each shrinkage."""
-    _, members = np.unique(members, return_inverse=True)
-    generic, classifier = (
-        model.stages[-1].readout,
-        export_classifier(group_classifier().fit(seen.features, members)),
-    )
-    evidence = {str(group + 1): seen.take(members == group).evidence() for group in range(members.max() + 1)}
-    readouts = [
-        {name: generic + own.correction(shrinkage) for name, own in evidence.items()}
-        for shrinkage in SHRINKAGES
+    if count == 1:
+        return plain
+    context.workshop.report("choosing groups", 0)
+    everybody = context.lesson(GENERIC, context.recipe.stages[-1])
+    seen = _what_is_particular(model, everybody, context)
+    candidates = [
+        candidate
+        for number in ([count] if count else AUTO_COUNTS)
+        for candidate in (
+            best_turn_groups(model, context, seen, number),
+            best_people_groups(seen, number, seed),
+        )
+        if candidate
     ]
-    return [replace(model, groups=groups, classifier=classifier) for groups in readouts]
-
-
-def _classified_error(model: Model, unseen: Observations) -> float:
-    selector = Selector(model, AUTO, ())
-    groups = np.array(
-        [selector.choose(description, selector.default).group for description in unseen.features]
+    context.workshop.report("choosing groups", 1)
+    best = min(candidates, key=lambda candidate: candidate.error, default=None)
+    if best is None or (not count and best.error > (1 - LEAST_GAIN) * group_error(seen, seen.people != "")):
+        return plain
+    lessons = best.lessons(model, context)
+    learned = [
+        without_bias(*pair, seed) for pair in zip(context.workshop.learn(lessons), lessons, strict=True)
+    ]
+    grouped = replace(model, groups=best.stages(learned, context), classifier=best.classifier(model, context))
+    return (
+        grouped if count else min((plain, grouped), key=lambda each: _classified_error(each, everybody, seed))
     )
-    errors = unseen.errors()
-    for name, readout in model.groups.items():
-        errors[groups == name] = unseen.take(groups == name).errors(readout - model.stages[-1].readout)
-    return float(errors.mean())
+
+
+def _what_is_particular(model: Model, everybody: Lesson, context: Context) -> Observations:
+    """The generic function's misses, less those that it makes on everybody, with each view's description."""
+    stage = model.stages[-1]
+    seen = observe_some(stage, everybody.training.augmenter, context.rng("groups"), model.appearance)[0]
+    return seen.corrected(seen.evidence().correction(GROUP_SHRINKAGE))
+
+
+def _classified_error(model: Model, everybody: Lesson, seed: int) -> float:
+    source, rng, errors = everybody.validation, np.random.default_rng(seed), []
+    selector, fitter = Selector(model, AUTO, ()), Fitter(replace(model, review_stage=None))
+    for crop in source.augmenter.pick(min(CHECKED_VIEWS, 50 * len(source.augmenter.crops)), rng):
+        views = source.views([crop], rng)
+        frame, truth, labelled, _ = views[0]
+        fit = fitter.converge(frame, source.starts(views, rng, stray_share=0)[0], model.stages[-1], -1)
+        looks = {appearance: appearance.describe(frame, fit.points) for appearance in selector.appearances}
+        fit = fitter.polish(frame, fit.points, selector.choose(fit.points, looks, selector.default).stage)
+        errors.append(
+            np.linalg.norm(fit.points - truth, axis=1)[labelled].mean() / np.ptp(truth, axis=0).max()
+        )
+    return float(np.mean(errors))

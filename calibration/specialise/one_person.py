@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.data.dataset import Crop, evenly, load_crops
+from calibration.data.crops import Crop, load_crops
+from calibration.data.evenly import evenly
 from calibration.data.labels import Sample, read_labels
 from calibration.data.people import named_person, usual_person
-from calibration.specialise.observations import observe
 from calibration.specialise.persons import CONFIDENT, MAX_IMAGES
 from tracker.errors import HaartrackError
 from tracker.model.model import Model
@@ -44,6 +44,6 @@ def _usual_crops(model: Model, samples: list[Sample], origin: Path) -> tuple[lis
     crops = load_crops(samples, model.markup, model.needs_colour)
     if model.appearance is None:  # it takes no profiles, as `learn_profile` says
         return crops, 0
-    descriptions = model.appearance.describe(observe(model, crops, 1, np.random.default_rng(0))[1].features)
+    descriptions = np.array([model.appearance.describe(np.atleast_3d(c.image), c.points) for c in crops])
     rows = usual_person(samples, descriptions, SAME_IN_PLACE, origin)
     return [crops[row] for row in rows], len(crops) - len(rows)

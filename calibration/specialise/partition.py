@@ -39,6 +39,15 @@ def held_out_errors(observations: Observations, members: Array, folds: Array) ->
     return errors
 
 
+def group_error(observations: Observations, members: Array) -> float:
+    """The sum of the members' errors, each under a correction learned from other people among them."""
+    if not members.any():
+        return 0.0
+    own = observations.take(members)
+    folds = np.unique(own.people, return_inverse=True)[1] % FOLDS
+    return float(held_out_errors(own, np.ones(len(folds), bool), folds).sum())
+
+
 def _try_all(observations: Observations, people: Array, count: int) -> Array:
     """As in the thesis, each person is tested on other images of their own."""
     folds = np.empty(len(people), int)
@@ -47,12 +56,12 @@ def _try_all(observations: Observations, people: Array, count: int) -> Array:
         folds[rows] = np.arange(len(rows)) * FOLDS // len(rows)
 
     @cache
-    def group_error(group: tuple[int, ...]) -> float:
+    def own_error(group: tuple[int, ...]) -> float:
         members = np.isin(people, group)
         return float(held_out_errors(observations, members, folds)[members].sum())
 
     def total_error(groups: Array) -> float:
-        return sum(group_error(tuple(np.flatnonzero(groups == group))) for group in range(count))
+        return sum(own_error(tuple(np.flatnonzero(groups == group))) for group in range(count))
 
     return min(map(np.array, partitions(people.max() + 1, count)), key=total_error)
 

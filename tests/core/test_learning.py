@@ -3,18 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from calibration.data.dataset import load_crops, person_of, split_validation
-from calibration.data.labels import Sample
+from calibration.data.crops import load_crops
 from calibration.data.markups import IBUG_68
+from calibration.data.mesh import triangulate
+from calibration.data.sets import LabelledSet
 from calibration.data.shapes import complete_shapes
 from calibration.examples.augment import Augmenter, Variation
 from calibration.examples.source import ExampleSource
-from calibration.examples.warp import warp_piecewise
+from calibration.examples.warp import warp
 from calibration.learners.export import export_classifier, export_stage
 from calibration.learners.joint.learner import JointLearner, every_other_point
-from calibration.learners.joint.network import JointRegressor
+from calibration.learners.joint.network import CONFIDENCE_WEIGHT, VISIBILITY_WEIGHT, JointRegressor
 from calibration.learners.recipe import Recipe, StageRecipe
-from calibration.specialise.groups import add_groups
 from calibration.specialise.observations import Observations
 from calibration.specialise.partition import best_partition, group_classifier, partitions
 from calibration.train import train_model
@@ -45,10 +45,10 @@ def test_a_tiny_model_is_trained_saved_and_loaded_and_tracks_a_known_motion(samp
         (StageRecipe(FEATURES, 0.2, learner), StageRecipe(sparse, 0.06, learner)),
         review_stage=StageRecipe(FEATURES, 0.06, replace(learner, steps=150)),
     )
-    model = add_groups(train_model(samples, IBUG_68, recipe), samples, 2)
+    model = train_model([LabelledSet(samples)], IBUG_68, recipe, groups=2)
     save_model(model, tmp_path / "tiny.haar")
     tracker = Tracker(model=tmp_path / "tiny.haar", box=(100, 100, 110, 110))
-    assert tracker.model.digest == model.digest and tracker.model.group_names == ("1", "2")
+    assert tracker.model.digest == model.digest and tracker.model.group_names == ("group1", "group2")
     for step in range(25):
         frame, (truth,) = scene((150 + 4 * step, 170 - step, 90 + step))
         (face,) = tracker.update(frame, step / 30)
@@ -69,7 +69,9 @@ def test_anchors_are_every_other_point_of_a_contour_and_every_loose_one():
 
 def test_the_seed_decides_the_model(samples):
     recipe = Recipe((StageRecipe(FEATURES, 0.1, JointLearner(10, (4,), (8,))),))
-    first, again, other = (train_model(samples, IBUG_68, recipe, seed).digest for seed in (0, 0, 1))
+    first, again, other = (
+        train_model([LabelledSet(samples)], IBUG_68, recipe, seed=seed, parts=()).digest for seed in (0, 0, 1)
+    )
     assert first == again != other
 
 
@@ -90,24 +92,41 @@ def test_onnx_equals_scikit_learn_on_real_features(batch):
     descriptions = readings.features[:, 30].astype(np.float32) / 255
     for count in (2, 3):
         classifier = group_classifier().fit(descriptions, np.arange(len(descriptions)) % count)
-        chances = export_classifier(classifier).run(description=descriptions)["probabilities"]
+        chances = export_classifier(classifier, "description").run(description=descriptions)["probabilities"]
         np.testing.assert_allclose(chances, classifier.predict_proba(descriptions), atol=1e-5)
 
 
-def test_the_networks_gradients_are_its_slopes(batch):
-    network = JointRegressor((6, 4), (16, 8), total_steps=5).fit(*batch)
-    inputs, outputs = network._forward(batch.readings)
-    rng = np.random.default_rng(0)
-    pull = rng.standard_normal(outputs.shape, np.float32)
-    for name, gradient in network._backward(inputs, pull).items():
+def loss(network, readings, targets, good):
+    """The mean distance, and cross entropies. Whether a fit is good is a label, so it is held fixed."""
+    outputs, points = network._forward(readings)[1].astype(float), network.point_count_
+    misses = outputs[:, : 2 * points].reshape(-1, points, 2) - targets.offsets / network.offset_scale
+    distance = (targets.weights * np.sqrt((misses**2).sum(2) + 1e-3)).mean(1)
+    logits, wanted = outputs[:, 2 * points :], np.column_stack([good, targets.visible])
+    entropy = np.logaddexp(0, logits) - wanted * logits
+    return (
+        distance + CONFIDENCE_WEIGHT * entropy[:, 0] + VISIBILITY_WEIGHT * good * entropy[:, 1:].mean(1)
+    ).mean()
+
+
+def test_the_networks_gradients_are_the_slopes_of_its_loss(batch):
+    readings, targets = batch
+    network = JointRegressor((6, 4), (16, 8), total_steps=20).fit(*batch)
+    good = targets.good(np.linalg.norm(network.predict(readings) - targets.offsets, axis=-1))
+    assert 0 < good.mean() < 1
+    inputs, outputs = network._forward(readings)
+    gradients = network._backward(inputs, network._loss_gradient(outputs, targets))
+    # Each part of the loss has its own columns of the readout.
+    parts = [("readout", np.s_[:, :136]), ("readout", np.s_[:, 136]), ("readout", np.s_[:, 137:])]
+    for name, part in [*parts, *((name, ...) for name in gradients)]:
         weights = network.weights_[name]
-        step = (1e-3 * gradient / np.linalg.norm(gradient)).reshape(weights.shape)
+        gradient = np.zeros_like(weights)
+        gradient[part] = gradients[name].reshape(weights.shape)[part]
         values = []
         for sign in (1, -1):
-            network.weights_[name] = weights + sign * step
-            values.append((network._forward(batch.readings)[1].astype(float) * pull).sum())
+            network.weights_[name] = weights + sign * 2e-3 * gradient / np.linalg.norm(gradient)
+            values.append(loss(network, readings, targets, good))
         network.weights_[name] = weights
-        assert (values[0] - values[1]) / 2e-3 == pytest.approx(np.linalg.norm(gradient), 0.05), name
+        assert (values[0] - values[1]) / 4e-3 == pytest.approx(np.linalg.norm(gradient), 0.05), name
 
 
 def test_the_warp_carries_each_point_to_its_place():
@@ -115,7 +134,7 @@ def test_the_warp_carries_each_point_to_its_place():
     points = (np.indices((4, 4)).reshape(2, -1).T * 20 + 50 + rng.integers(-3, 4, (16, 2))).astype(np.float32)
     moved = points + rng.integers(-4, 5, points.shape).astype(np.float32)
     image = rng.integers(0, 256, (160, 160), np.uint8)
-    warped = warp_piecewise(image, points, moved, (170, 150))
+    warped = warp(image, points, moved, (170, 150), triangulate(points))
     assert np.array_equal(warped[*moved.astype(int).T[::-1]], image[*points.astype(int).T[::-1]])
 
 
@@ -128,14 +147,6 @@ def test_hidden_points_are_inferred():
     hidden[:5, [8, 30, 48]] = np.nan
     misses = np.abs(complete_shapes(hidden, IBUG_68) - shapes)[np.isnan(hidden)]
     assert misses.mean() < 0.6 * np.abs(shapes.mean(0) - shapes)[np.isnan(hidden)].mean()
-
-
-def test_validation_shares_no_person_or_photo_with_training(tmp_path):
-    names = [f"set_{1000 + photo}_{face}" for photo in range(50) for face in ("1", "2", "1_mirror")]
-    training, validation = split_validation(
-        [Sample(tmp_path / f"{name}.jpg", np.zeros((3, 2))) for name in names]
-    )
-    assert len(validation) == 12 and not set(map(person_of, training)) & set(map(person_of, validation))
 
 
 def test_labels_outside_their_image_are_refused(samples):

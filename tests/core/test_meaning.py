@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from tracker import load_model
-from tracker.face.meaning import EYE_DISTANCE_MM, Expression, Pose, estimate_pose, measure_expression
+from tracker.face.expression import Expression, measure_expression
+from tracker.face.pose import EYE_DISTANCE_MM, Pose, estimate_pose
 from tracker.kernels.motion import smooth_points
 
 angles = st.floats(-0.6, 0.6)

@@ -2,6 +2,7 @@ import io
 import json
 import zipfile
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -14,19 +15,27 @@ from tracker import HaartrackError, Tracker, load_model
 from tracker.model.model_file import SHIPPED_MODEL, save_model
 
 
+def small_model(folder):
+    """The shipped chain without its groups, which would only make each check slower."""
+    path = folder / "small.haar"
+    if not path.exists():
+        save_model(replace(load_model(), groups={}, classifier=None, review_stage=None), path)
+    return path
+
+
 def edited(folder, member, change):
-    """A copy of the shipped model with `change` applied to one member's bytes."""
+    """A copy of a model with `change` applied to one member's bytes."""
     path = folder / "edited.haar"
-    with zipfile.ZipFile(SHIPPED_MODEL) as source, zipfile.ZipFile(path, "w") as copy:
+    with zipfile.ZipFile(small_model(folder)) as source, zipfile.ZipFile(path, "w") as copy:
         for name in source.namelist():
             copy.writestr(name, change(source.read(name)) if name == member else source.read(name))
     return path
 
 
-def in_header(change):
+def in_header(change, top=False):
     def apply(content):
         header = json.loads(content)
-        change(header)
+        change(header if top else header["model"])
         return json.dumps(header)
 
     return "header.json", apply
@@ -47,7 +56,7 @@ def in_graph(change):
         change(model.graph)
         return model.SerializeToString()
 
-    return "stages/0.onnx", apply
+    return "stages/0/graph.onnx", apply
 
 
 def point_outside(graph):
@@ -59,7 +68,7 @@ def add_loop(graph):
 
 
 def test_the_shipped_model_is_small_passes_every_check_and_saves_unchanged(tmp_path):
-    assert SHIPPED_MODEL.stat().st_size <= 12e6
+    assert SHIPPED_MODEL.stat().st_size <= 15e6
     save_model(load_model(SHIPPED_MODEL), tmp_path / "copy.haar")
     assert load_model(tmp_path / "copy.haar").digest == load_model().digest
 
@@ -67,8 +76,8 @@ def test_the_shipped_model_is_small_passes_every_check_and_saves_unchanged(tmp_p
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (in_header(lambda h: h.update(version=2)), "needs a newer haartrack"),
-        (in_header(lambda h: h.update(format="haartrack profile")), "it is a haartrack profile"),
+        (in_header(lambda h: h.update(version=3), top=True), "needs a newer haartrack"),
+        (in_header(lambda h: h.update(format="haartrack profile"), top=True), "it is a haartrack profile"),
         (in_header(lambda h: h.update(stages=[])), "no stage"),
         (in_header(lambda h: h["markup"].update(point_count=70)), "shapes and markup differ"),
         (in_header(lambda h: h["markup"].update(unit=[[0], [99]])), "point 99"),
@@ -77,19 +86,26 @@ def test_the_shipped_model_is_small_passes_every_check_and_saves_unchanged(tmp_p
         (in_header(lambda h: h["stages"][2]["features"]["anchors"].append(68)), "anchor is none"),
         (in_header(lambda h: h["stages"][2]["features"]["anchors"].append(-1)), "feature geometry"),
         (in_header(lambda h: h["stages"][2]["features"]["anchors"].pop()), "damaged"),
-        (in_array("shape/modes", lambda a: a[:, :-2]), "don't fit together"),
-        (in_array("shape/mean", lambda a: a * np.nan), "finite floats"),
-        (in_array("shape/mean", lambda a: a.astype(object)), "damaged"),
-        (in_array("stages/0", lambda a: a[:-1]), "damaged"),
+        (in_array("shape_model/modes", lambda a: a[:, :-2]), "don't fit together"),
+        (in_array("shape_model/mean", lambda a: a * np.nan), "finite floats"),
+        (in_array("shape_model/mean", lambda a: a.astype(object)), "damaged"),
+        (in_array("stages/0/readout", lambda a: a[:-1]), "damaged"),
         (in_array("appearance/mean", lambda a: a[:-1]), "appearance"),
         (in_graph(point_outside), "outside the file"),
         (in_graph(add_loop), "loops"),
+        (in_header(lambda h: h.update(found_logit="high")), "high in place of a float"),
+        (in_header(lambda h: h.update(box_shape="header.json")), "not an array"),
+        (in_array("shape_model/modes", lambda a: a.astype(np.uint8)), "other than floats"),
     ],
 )
-def test_an_inconsistent_model_is_refused_in_one_line(tmp_path, edit, cause):
+def test_an_inconsistent_model_is_refused_in_one_line(tmp_path_factory, edit, cause):
     with pytest.raises(HaartrackError, match=f"edited.haar: .*{cause}") as caught:
-        load_model(edited(tmp_path, *edit))
+        load_model(edited(tmp_path_factory.getbasetemp(), *edit))
     assert "\n" not in str(caught.value)
+
+
+def test_the_digest_covers_the_threshold():
+    assert replace(load_model(), found_logit=0.123).digest != load_model().digest
 
 
 def test_a_missing_truncated_or_oversized_model_is_refused(tmp_path):
@@ -105,7 +121,10 @@ def test_a_missing_truncated_or_oversized_model_is_refused(tmp_path):
         load_model(path)
 
 
-@given(st.sampled_from(["header.json", "shape/modes.npy", "stages/0.onnx"]), st.integers(0, 2**32 - 1))
+@given(
+    st.sampled_from(["header.json", "shape_model/modes.npy", "stages/0/graph.onnx"]),
+    st.integers(0, 2**32 - 1),
+)
 def test_a_model_with_a_changed_byte_is_refused_or_tracks_soundly(tmp_path_factory, member, seed):
     def change(content):
         rng, content = np.random.default_rng(seed), bytearray(content)

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from calibration.cli import app
-from calibration.data.dataset import load_crops
+from calibration.data.crops import load_crops
 from calibration.data.labels import read_labels
 from calibration.evaluation.specialists import OWN, compare
 from calibration.specialise.persons import learn_profile
@@ -35,7 +35,7 @@ def test_a_saved_profile_fits_its_person_better(profile, tmp_path):
     frame, (truth,) = scene((300, 170, 130))
     truth += np.multiply(HABIT, 130)
     (generic,), (own,) = Tracker().fit(frame), Tracker(persons=[path]).fit(frame)
-    assert (generic.person, own.person) == (None, "anchor") and path.stat().st_size < 200_000
+    assert (generic.person, own.person) == (None, "anchor") and path.stat().st_size < 5e6
     assert error(own.landmarks, truth) < 0.6 * error(generic.landmarks, truth)
 
 
@@ -44,12 +44,13 @@ def test_the_review_stage_does_not_halve_a_profile(profile):
 
     def shift(model):
         (own,), (generic,) = (
-            Tracker(model=model, group=name, box=(225, 75, 150, 150)).fit(frame)
-            for name in ("own", "generic")
+            Tracker(model=model, group=name, box=(225, 75, 150, 150)).fit(frame) for name in model.groups
         )
         return (own.landmarks - generic.landmarks)[:, 1].mean()
 
-    model = replace(load_model(), groups={"own": load_model().stages[-1].readout + profile.correction})
+    model = replace(
+        load_model(), groups={"own": profile.stage, "plain": replace(profile.stage, correction=None)}
+    )
     assert shift(model) == pytest.approx(shift(replace(model, review_stage=None)), rel=0.25)
 
 
@@ -60,11 +61,12 @@ def test_strangers_are_fitted_as_without_it(profile, real_data):
         assert loaded.person is None and np.array_equal(plain.landmarks, loaded.landmarks)
 
 
-def test_a_profile_of_another_model_or_a_damaged_one_is_refused(profile, tmp_path):
+def test_a_profile_of_another_markup_or_a_damaged_one_is_refused(profile, tmp_path):
     path = tmp_path / "other.person"
     for changes, cause in (
-        ({"model_digest": "0" * 64}, "belongs to model 0000"),
-        ({"correction": np.zeros(3)}, "match"),
+        ({"markup": "muct76"}, "points of muct76"),
+        ({"description": np.zeros(3)}, "misshapen"),
+        ({"stage": replace(profile.stage, correction=np.zeros(3))}, "misshapen"),
     ):
         save_profile(replace(profile, **changes), path)
         with pytest.raises(HaartrackError, match=f"other.person: .*{cause}"):

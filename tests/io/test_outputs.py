@@ -218,13 +218,12 @@ def test_fit_goes_on_past_a_bad_photo(haartrack, album, tmp_path):
 def test_outputs_follow_a_markup_of_five_points(clip, tmp_path):
     points = np.array([[300, 200], [340, 200], [340, 240], [300, 240], [320, 220]], np.float32)
     model = SimpleNamespace(
-        markup=SimpleNamespace(point_count=5, contours=[Contour((0, 1, 2, 3), True)]),
+        markup=SimpleNamespace(name="square", point_count=5, contours=[Contour((0, 1, 2, 3), True)]),
         shape_model=SimpleNamespace(mean=points / 40, mode_count=1),
-        describes_faces=False,
     )
     measures = {"shape_parameters": [0.5], "point_confidence": np.ones(5), "pose": None, "expression": None}
     square = SimpleNamespace(
-        id=0, landmarks=points, confidence=1.0, group="g", person="<i>", model=model, **measures
+        id=0, landmarks=points, confidence=1.0, group="g", person="<i>", **vars(model), **measures
     )
     tables = [tmp_path / name for name in ("a.csv", "a.jsonl", "a.npz")]
     outputs = list_outputs(

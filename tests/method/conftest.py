@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from calibration import practice
-from calibration.data.dataset import split_crops
-from calibration.data.shapes import learn_shape_model
+from calibration.data.sets import LabelledSet, load_sets
 from calibration.examples.augment import Augmenter, Variation
 from calibration.examples.source import ExampleSource
 from calibration.model_tree import tree_recipe
@@ -23,8 +22,7 @@ def unseen(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tree_models(photos):
     """One small stage for each target, learned in this process to spare the workers' start."""
-    parts = split_crops(photos, practice.STOVE, colour=True)
-    shapes = learn_shape_model(np.array([crop.points for crop in parts[0]]), practice.STOVE)
+    _, shapes, *parts = load_sets([LabelledSet(photos)], practice.STOVE, colour=True)
     models = {}
     for target, channels in (("signed", ["gradients", "lip"]), ("distance", ["gradients"])):
         (recipe,) = tree_recipe(16, 0.25, target, channels, "circles", [0.11]).stages

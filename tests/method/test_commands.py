@@ -14,8 +14,10 @@ from calibration import practice
 from calibration.cli import app
 from calibration.data.labels import IMAGE_FOLDERS, read_labels, write_labels
 from calibration.data.markups import read_markup
+from calibration.data.sets import LabelledSet
 from calibration.evaluation.metrics import point_to_point_error
-from calibration.specialise.groups import add_groups
+from calibration.model_tree import tree_recipe
+from calibration.train import PARTS, train_model
 from tracker import HaartrackError
 from tracker.locate.viola_jones import box_around
 from tracker.model.model_file import save_model
@@ -94,7 +96,11 @@ def test_the_report_on_trees_with_a_hidden_point_keeps_names_as_text(stove, unse
 
 def test_trees_take_groups_and_the_report_compares_them(tree_models, photos, tmp_path):
     people = [replace(sample, person=f"[/b]<i>{index % 4}") for index, sample in enumerate(photos)]
-    save_model(add_groups(tree_models["signed"], people, 2), tmp_path / "groups.haar")
+    recipe, parts = tree_recipe(16, 0.1, "signed", ["gradients"], "circles", [0.11]), ["appearance", "groups"]
+    grouped = train_model(
+        [LabelledSet(people)], practice.STOVE, recipe, 2, base=tree_models["distance"], parts=parts
+    )
+    save_model(grouped, tmp_path / "groups.haar")
     save_model(tree_models["distance"], tmp_path / "control.haar")
     write_labels(people[::2], tmp_path, "csv", practice.STOVE)
     options = "--control", tmp_path / "control.haar", "--report", tmp_path / "r.html", "--studied", 1
@@ -127,8 +133,8 @@ def test_a_training_that_fails_late_leaves_the_earlier_model(tree_models, photos
     def fail(*_):
         raise HaartrackError("out of luck")
 
-    monkeypatch.setattr("calibration.train.train_model", lambda *_: tree_models["signed"])
-    monkeypatch.setattr("calibration.specialise.groups.add_groups", fail)
+    monkeypatch.setattr("calibration.train.learn_chain", lambda *_: tree_models["signed"])
+    monkeypatch.setitem(PARTS, "threshold", fail)
     (tmp_path / "model.haar").write_bytes(b"earlier")
     with pytest.raises(HaartrackError, match="out of luck"):
         calibrate("train", photos[0].image_path.parent, "--out", tmp_path / "model.haar")

@@ -11,7 +11,8 @@ from tracker.features import feature_bank
 from tracker.features.channels import skin_and_lips
 from tracker.features.feature_bank import STYLES, FeatureBank
 from tracker.features.gradient_integral import integrate_gradients
-from tracker.features.kinds import features_from_json, features_to_json
+from tracker.features.kinds import features_from_json
+from tracker.model.parts import take_apart
 
 SIZE = 41
 ONE_TO_ONE = np.array([20, 0, 20, 20], np.float32)  # the patch is the picture
@@ -121,7 +122,7 @@ def test_skin_and_lips_adapt_to_the_face(skin):
     ],
 )
 def test_a_bank_that_would_read_outside_its_patch_is_refused(damage):
-    fields = features_to_json(make_bank(20, ["grey"]))
+    fields = take_apart(make_bank(20, ["grey"]))[0]
     assert features_from_json(fields) == make_bank(20, ["grey"])
     with pytest.raises(HaartrackError):
         features_from_json(fields | damage)

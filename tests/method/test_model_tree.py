@@ -117,7 +117,7 @@ def test_a_file_whose_features_are_for_other_points_is_refused(tree_models, tmp_
     save_model(tree_models["signed"], tmp_path / "good.haar")
     with zipfile.ZipFile(tmp_path / "good.haar") as good, zipfile.ZipFile(tmp_path / "bad.haar", "w") as bad:
         header = json.loads(good.read("header.json"))
-        header["stages"][0]["features"]["selected"].append([0])
+        header["model"]["stages"][0]["features"]["selected"].append([0])
         for name in good.namelist():
             bad.writestr(name, json.dumps(header) if name == "header.json" else good.read(name))
     with pytest.raises(HaartrackError, match=r"bad\.haar.*another number of points"):

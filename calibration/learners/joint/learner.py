@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,20 @@ import calibration.learners.joint.graph  # noqa: F401 (registers the converter)
 from calibration.examples.source import ExampleSource
 from calibration.learners.export import export_stage
 from calibration.learners.joint.decoys import decoys
+from calibration.learners.joint.mirror import mirror_stage
 from calibration.learners.joint.network import FEATURE_CENTRE, JointRegressor
 from calibration.learners.recipe import Recipe, StageRecipe
 from tracker.features.gradient_boxes import GradientBoxes
+from tracker.files.atomic import replacing
 from tracker.model.markup import Markup
-from tracker.model.model import Stage
+from tracker.model.stage import Stage
 
 BATCH_SIZE = 128
 # Each example is learned from about this often while it stays in the pool: making one costs four uses.
 USES, POOL_SIZE = 5, 40_000
-CALIBRATION_BATCHES = 48
+CHECKPOINT_PERIOD = 5000  # steps: about a minute
+# The confidence is calibrated after so many steps, with this share of backgrounds and of starts out of reach.
+CALIBRATION_BATCHES, SETTLING_STEPS, WRONG_SHARE = 32, 4, 0.25
 # A smaller set is exhausted sooner, so it gets fewer steps than one of this size.
 FULL_SET_IMAGES = 2500
 
@@ -42,6 +47,8 @@ def joint_recipe(markup: Markup, image_count: int, effort: float = 1.0) -> Recip
             stage(sparse, 0.05, 70_000, point_units=(64, 16), dropout=0.1),
         ),
         review_stage=stage(fine, 0.05, 70_000, point_units=(64, 12)),
+        turn_stage=stage(sparse, 0.05, 70_000, point_units=(64, 16), dropout=0.1),
+        mirror=mirror_stage,
     )
 
 
@@ -70,45 +77,75 @@ class JointLearner:
         validation: ExampleSource,
         rng: Generator,
         report: Callable[[float], None],
+        checkpoint: Path | None = None,
     ) -> Stage:
         radius, seed = training.learning_radius, int(rng.integers(2**31))
         network = JointRegressor(
             self.point_units, self.joint_units, 0.6 * radius, self.steps, random_state=seed
         )
-        self.fit_network(network, training, rng, report)
+        self.fit_network(network, training, rng, report, checkpoint)
         _calibrate_confidence(network, validation, rng)
         features, shape = next(validation.stream(None, rng, 1)).readings
         graph = export_stage(network, features[0], shape[0], network.readout_)
-        return Stage(training.features, radius, graph, network.readout_)
+        return Stage(training.shape_model, training.features, radius, graph, network.readout_)
 
     def fit_network(
-        self, network: JointRegressor, source: ExampleSource, rng: Generator, report: Callable[[float], None]
+        self,
+        network: JointRegressor,
+        source: ExampleSource,
+        rng: Generator,
+        report: Callable[[float], None],
+        checkpoint: Path | None = None,
     ) -> None:
         streams = source.stream(network.predict, rng, BATCH_SIZE), decoys(network, source, rng)
         size = min(POOL_SIZE, self.steps * BATCH_SIZE // USES + BATCH_SIZE)
-        pool, made = next(streams[0]).take(np.arange(size) % BATCH_SIZE), BATCH_SIZE
-        for step in range(1, self.steps + 1):
+        first = next(streams[0])
+        network.initialise(*first)
+        pool, made = first.take(np.arange(size) % BATCH_SIZE), BATCH_SIZE
+
+        def make_examples() -> None:
+            nonlocal made
+            for batch in map(next, streams):
+                count = len(batch.readings.shape)
+                pool.put((made + np.arange(count)) % size, batch)
+                made += count
+
+        if checkpoint and checkpoint.exists():
+            with np.load(checkpoint) as saved:
+                for name, array in network.state().items():
+                    array[...] = saved[name]
+            rng.bit_generator.state = np.random.default_rng(
+                [int(rng.integers(2**31)), int(network.steps_)]
+            ).bit_generator.state
+            while made < size:
+                make_examples()
+        for step in range(int(network.steps_) + 1, self.steps + 1):
             readings, targets = pool.take(rng.integers(min(made, size), size=BATCH_SIZE))
             chances = rng.uniform(0, 2 * self.dropout, (BATCH_SIZE, 1))
             readings.features[rng.random(readings.features.shape[:2]) < chances] = FEATURE_CENTRE
             network.partial_fit(readings, targets)
+            if checkpoint and step % CHECKPOINT_PERIOD == 0:
+                with replacing(checkpoint) as partial, partial.open("wb") as file:
+                    np.savez(file, allow_pickle=False, **network.state())
             if step % USES == 0:
-                for batch in map(next, streams):
-                    count = len(batch.readings.shape)
-                    pool.put((made + np.arange(count)) % size, batch)
-                    made += count
+                make_examples()
                 report(step / self.steps)
 
 
 def _calibrate_confidence(network: JointRegressor, source: ExampleSource, rng: Generator) -> None:
-    """Platt scaling on people whom the network has not seen, and on whom it is too sure."""
-    stream = source.stream(network.predict, rng, BATCH_SIZE)
+    """Platt scaling on settled fits: one that has homed in on the wrong thing outscores a first step.
+
+    The people are ones whom the network has not seen, and on whom it is too sure.
+    """
     logits, good = [], []
-    for readings, targets in (
-        next(stream) for _ in range(min(CALIBRATION_BATCHES, network.total_steps // 10))
-    ):
+    for _ in range(min(CALIBRATION_BATCHES, 1 + network.total_steps // 200)):
+        views = source.random_views(BATCH_SIZE, rng, background_share=WRONG_SHARE)
+        starts = source.starts(views, rng, stray_share=WRONG_SHARE)
+        for _ in range(SETTLING_STEPS):
+            (readings, targets), moved = source.read(views, starts)
+            starts = moved(offsets := network.predict(readings))
         logits.append(network.predict_logits(readings)[:, :1])
-        good.append(targets.good(np.linalg.norm(network.predict(readings) - targets.offsets, axis=-1)))
+        good.append(targets.good(np.linalg.norm(offsets - targets.offsets, axis=-1)))
     outcomes = np.concatenate(good)
     if 0 < outcomes.mean() < 1:
         scaling = LogisticRegression().fit(np.vstack(logits), outcomes)

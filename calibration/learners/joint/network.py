@@ -50,22 +50,22 @@ class JointRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, readings: Readings, targets: Targets) -> Self:
         """Learn from one batch, over and over."""
-        self._initialise(readings, targets)
+        self.initialise(readings, targets)
         for _ in range(self.total_steps):
             self.partial_fit(readings, targets)
         return self
 
     def partial_fit(self, readings: Readings, targets: Targets) -> Self:
         if not hasattr(self, "weights_"):
-            self._initialise(readings, targets)
+            self.initialise(readings, targets)
         inputs, outputs = self._forward(readings)
         gradients = self._backward(inputs, self._loss_gradient(outputs, targets))
         self.steps_ += 1
-        progress = self.steps_ / self.total_steps
+        progress = int(self.steps_) / self.total_steps
         rate = self.learning_rate * max(min(progress / WARM_UP, 1, 1.4 * (1 - progress)), 0.005)
         for (name, weights), moments in zip(self.weights_.items(), self._moments, strict=True):
             decay = 0.0 if name.startswith("bias") else self.weight_decay
-            _adam(weights.reshape(-1), gradients[name].reshape(-1), moments, rate, decay, self.steps_)
+            _adam(weights.reshape(-1), gradients[name].reshape(-1), moments, rate, decay, int(self.steps_))
         return self
 
     def predict(self, readings: Readings) -> Array:
@@ -77,6 +77,13 @@ class JointRegressor(RegressorMixin, BaseEstimator):
         """(B, 1 + N): log odds of a good fit, then of each point being visible."""
         return self._forward(readings)[1][:, 2 * self.point_count_ :]
 
+    def state(self) -> dict[str, Array]:
+        """All that learning changes. Writing into these arrays restores it."""
+        moments = {
+            f"moments of {name}": each for name, each in zip(self.weights_, self._moments, strict=True)
+        }
+        return {"steps": self.steps_, **self.weights_, **moments}
+
     def rescale_confidence(self, slope: float, intercept: float) -> None:
         column = self.weights_["readout"][:, 2 * self.point_count_]
         column *= slope
@@ -87,7 +94,7 @@ class JointRegressor(RegressorMixin, BaseEstimator):
         """(E, 2N): from the embedding, which is (last joint layer, shape parameters, 1), to offsets."""
         return np.ascontiguousarray(self.weights_["readout"][:, : 2 * self.point_count_] * self.offset_scale)
 
-    def _initialise(self, readings: Readings, targets: Targets) -> None:
+    def initialise(self, readings: Readings, targets: Targets) -> None:
         rng = np.random.default_rng(self.random_state)
         _, anchors, features = readings.features.shape
         self.point_count_ = points = targets.weights.shape[1]
@@ -107,7 +114,7 @@ class JointRegressor(RegressorMixin, BaseEstimator):
         weights["readout"][-1, 2 * points :] = 2  # most fits are good and most points visible
         self.weights_ = {name: array.astype(np.float32) for name, array in weights.items()}
         self._moments = [np.zeros((2, array.size), np.float32) for array in self.weights_.values()]
-        self.steps_ = 0
+        self.steps_ = np.zeros((), int)
 
     def _forward(self, readings: Readings) -> tuple[list[Array], Array]:
         """Each layer's input, and the outputs."""
