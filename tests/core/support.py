@@ -1,30 +1,43 @@
+"""Scenes of two people, from public-domain portraits: Grace Hopper (US Navy) and Eileen Collins (NASA)."""
+
+import json
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
+from skimage import data
 
 from calibration.data.labels import Sample
-from tracker import Tracker
 from tracker.source.demo import portrait
 
 BACKDROP = 90
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+HOPPER, COLLINS = "hopper", "collins"
+# The true points are model-labelled by dlib, so that no test has the tracker mark its own work. Two good
+# fits of these portraits lie within this share of the eye distance of each other.
+CLOSE = 0.05
 
 
 @cache
-def portrait_points():
-    """Model-labelled."""
-    return Tracker().fit(portrait())[0].landmarks
+def head(who):
+    """A picture of the head, and its points."""
+    picture, (left, top, right, bottom) = {
+        HOPPER: (portrait, (110, 40, 410, 400)),
+        COLLINS: (lambda: data.astronaut()[..., ::-1].copy(), (140, 10, 310, 215)),
+    }[who]
+    points = np.array(json.loads((FIXTURES / "portraits.json").read_text())[who], np.float32)
+    return picture()[top:bottom, left:right], points - np.float32([left, top])
 
 
-def scene(*places, size=(640, 360), picture=None):
-    """A frame with the portrait's head at each (x, y, face width), and each one's true points."""
-    frame, truths = np.full((size[1], size[0], 3), BACKDROP, np.uint8), []
-    head = (portrait() if picture is None else picture)[40:400, 110:410]
-    points = portrait_points() - (110, 40)
-    for x, y, width in places:
+def scene(*places, size=(640, 360), backdrop=BACKDROP):
+    """A frame with a head at each (x, y, face width[, who]), and each one's true points."""
+    frame, truths = np.full((size[1], size[0], 3), backdrop, np.uint8), []
+    for x, y, width, *who in places:
+        picture, points = head(who[0] if who else HOPPER)
         scale = width / np.ptp(points[:, 0])
         motion = np.column_stack([scale * np.eye(2), (x, y) - scale * points.mean(0)])
-        blurred = cv2.GaussianBlur(head, (0, 0), 0.35 / scale)
+        blurred = cv2.GaussianBlur(picture, (0, 0), 0.35 / scale)
         cv2.warpAffine(blurred, motion, size, frame, borderMode=cv2.BORDER_TRANSPARENT)
         truths.append(points @ motion[:, :2] + motion[:, 2])
     return frame, truths
