@@ -71,7 +71,7 @@ def test_the_default_tracks_are_taken_or_else_the_largest(convert, haartrack, tm
 
 
 def test_surround_sound_is_mixed_down(convert, haartrack, tmp_path):
-    path = convert("a.mkv", f"{BEEP} {SMALL} -ac 8 -c:a aac -preset ultrafast")
+    path = convert("a.mov", f"{BEEP} {SMALL} -ac 8 -c:a pcm_s24le -preset ultrafast")
     assert haartrack("track", path, "--video", "out.mp4")[0] == 0
     assert beeps(tmp_path / "out.mp4") == pytest.approx([0.5], abs=0.04)
 
