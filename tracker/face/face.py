@@ -9,6 +9,7 @@ from tracker.arrays import Array, Points
 from tracker.face.expression import Expression, measure_expression
 from tracker.face.pose import Pose, estimate_pose
 from tracker.kernels.compiled import kernel
+from tracker.model.appearance import Looks
 from tracker.model.markup import Markup
 from tracker.model.shape_model import ShapeModel
 
@@ -33,6 +34,9 @@ class Face:
     shape_model: ShapeModel = field(repr=False)
     _point_logits: Array = field(repr=False)
     _frame_shape: tuple[int, ...] = field(repr=False)
+    _looks: Looks | None = field(
+        default=None, repr=False
+    )  # its track's; they identify, so no pickle has them
     _parameters: Array | None = field(default=None, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -40,7 +44,7 @@ class Face:
         rigid = replace(
             self.shape_model, modes=self.shape_model.modes[:0], deviations=self.shape_model.deviations[:0]
         )
-        light = replace(self, shape_model=rigid, _parameters=self.shape_parameters)
+        light = replace(self, shape_model=rigid, _looks=None, _parameters=self.shape_parameters)
         return Face, tuple(getattr(light, name) for name in self.__slots__)
 
     @property

@@ -1,6 +1,7 @@
 """Describes a face in the ways in which people differ and light doesn't."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,25 @@ from tracker.arrays import Array, Image, Points
 from tracker.errors import require
 from tracker.features.kinds import Features, blank_features, check_features
 from tracker.model.shape_model import ShapeModel
+
+
+@dataclass(frozen=True)
+class Likenesses:
+    """The cosines from which two descriptions count as one person's. The defaults suit format 1's."""
+
+    covered: float = 0.12  # a face that was followed behind a hand
+    in_place: float = 0.3  # a face where one just was
+    anywhere: float = 0.5  # a face elsewhere in the same shot
+    across_cut: float = 0.6  # a face that stays where it is while the picture changes
+    named: float = 0.4  # a track and a profile
+    joined: float = 0.6  # two tracks of any shots or clips
+
+
+class Looks(NamedTuple):
+    """What a track has seen of its face so far."""
+
+    description: Array  # (D,): their mean, as a unit vector
+    number: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +38,7 @@ class Appearance:
     features: Features
     mean: Array  # (A·F,)
     projection: Array  # (A·F, D)
+    same: Likenesses = Likenesses()
 
     def describe(self, frame: Image, points: Points) -> Array:
         """A unit vector (D,). `frame` is from `checked_frame`."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from tracker.arrays import Array, Image
 from tracker.fit.fit import Fit
-from tracker.model.appearance import Appearance, unit_vectors
+from tracker.model.appearance import Appearance, Looks, unit_vectors
 from tracker.model.model import Model
 from tracker.track.cuts import normalised_change
 from tracker.track.track import Track
@@ -39,6 +39,9 @@ class Identities:
             track.descriptions[appearance] = unit_vectors(total)
             if appearance is self._appearance:
                 track.last_look = look
+                track.looks = Looks(
+                    track.descriptions[appearance], track.looks.number + 1 if track.looks else 1
+                )
         return True
 
     def unchanged(self, track: Track, fit: Fit) -> bool:

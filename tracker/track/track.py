@@ -4,6 +4,7 @@ from tracker.arrays import Array, Points
 from tracker.classify.selection import Choice, Descriptions
 from tracker.fit.fit import Fit
 from tracker.kernels.motion import carry_on
+from tracker.model.appearance import Looks
 from tracker.track.adaptation import Adaptation
 from tracker.track.state import State
 
@@ -19,6 +20,7 @@ class Track:
         self.age = 0  # frames in which it was fitted
         self.look_sums: Descriptions = {}
         self.descriptions: Descriptions = {}  # those sums as unit vectors
+        self.looks: Looks | None = None  # in the model's own way
         self.last_look: Array | None = None
         self.begin_at(fit)
 

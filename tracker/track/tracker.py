@@ -175,4 +175,5 @@ class Tracker:
             model.shape_model,
             fit.point_logits,
             frame.shape,
+            track.looks,
         )
