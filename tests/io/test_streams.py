@@ -188,3 +188,20 @@ def test_a_dash_manifest_is_named_as_one(convert, served, tmp_path):
         for location in (tmp_path / "a.mpd", f"{address}/manifest"):
             with pytest.raises(HaartrackError, match="a DASH manifest"):
                 open_source(location)
+
+
+def test_a_segment_that_never_comes_costs_only_itself(convert, served, monkeypatch):
+    class Stalling(Files):
+        def do_GET(self):
+            return time.sleep(1) if self.path == "/a2.ts" else super().do_GET()
+
+    convert("a.m3u8", "-s 160x120 -g 30 -f hls -hls_time 1 -hls_playlist_type vod", before="-stream_loop 3")
+    monkeypatch.setattr("tracker.source.ffmpeg.NETWORK_TIMEOUT_S", 0.6)
+    frames = []
+    with (
+        served(Stalling) as address,
+        open_source(f"{address}/a.m3u8") as source,
+        pytest.raises(SourceBroke, match="no answer in time"),
+    ):
+        frames.extend(source)
+    assert len(frames) == 3 * CLIP_FRAMES

@@ -33,10 +33,13 @@ class _Stream:
     def reconnect(self) -> Iterator[Frame]:
         video = Video(self._url, self._first.name, self._first.options)
         replayed = video.opening is not None and video.opening == self._opening
-        closed = video.format.name == "hls" and video.has_end
-        if replayed or closed:  # a file after all, or a playlist that has stalled or been closed
+        is_playlist = video.format.name == "hls"
+        closed = is_playlist and video.has_end
+        if replayed or closed:
             video.close()
-            raise Ended if self._ended_whole else HaartrackError("it begins again")
+            # What begins again is a file after all, or else a playlist that has stalled.
+            over = self._ended_whole and (closed or not is_playlist)
+            raise Ended if over else HaartrackError("nothing new")
         return self.frames(video)
 
     def frames(self, video: Video) -> Iterator[Frame]:

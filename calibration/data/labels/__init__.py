@@ -13,7 +13,7 @@ import numpy as np
 from calibration.data.labels.coco import read_coco, write_coco
 from calibration.data.labels.dlib_xml import read_dlib_xml, write_dlib_xml
 from calibration.data.labels.pts import read_pts, write_pts
-from calibration.data.labels.sample import MAX_FILE_BYTES, Sample, folded
+from calibration.data.labels.sample import MAX_FILE_BYTES, Sample, folded, read_bytes
 from calibration.data.labels.table import read_table, write_table
 from tracker.errors import HaartrackError
 from tracker.files.atomic import replacing
@@ -91,10 +91,10 @@ def _entries(folder: Path) -> list[Path]:
 
 def _is_stray(file: Path) -> bool:
     """Folders of photos also hold sidecars, notes and lists of boxes."""
-    with file.open("rb") as content:
-        return not _SIGNS[_READERS[file.suffix.lower()]].search(
-            content.read(MAX_FILE_BYTES).replace(b"\0", b"")
-        )
+    if file.stat().st_size > MAX_FILE_BYTES:  # its reader names the limit
+        return False
+    content = read_bytes(file).replace(b"\0", b"")  # so that UTF-16 gets its reader's message too
+    return not _SIGNS[_READERS[file.suffix.lower()]].search(content)
 
 
 def _last_resort(folder: Path) -> list[Path]:
