@@ -17,6 +17,7 @@ _BT709 = 1  # FFmpeg's number for that colour matrix
 # x264 holds a dozen frames to look ahead, and one for each thread, at 50 MB each in 4K. Above 1080p it gets
 # one frame at a time, which its threads share, and a quality that keeps the file about as small.
 _MAX_BUFFERED_PIXELS = 1920 * 1200
+_FRAME_BY_FRAME = {"tune": "zerolatency", "crf": "23", "x264-params": "scenecut=0:weightp=0"}
 
 
 class H264Writer:
@@ -44,7 +45,7 @@ class H264Writer:
             self._size = width, height = image.shape[1], image.shape[0]
             self._stream.width, self._stream.height = width + width % 2, height + height % 2
             if width * height > _MAX_BUFFERED_PIXELS:
-                self._stream.codec_context.options |= {"tune": "zerolatency", "crf": "23"}
+                self._stream.codec_context.options |= _FRAME_BY_FRAME
                 self._stream.thread_type = "SLICE"
         width, height = self._size
         image = letterbox(image, self._size)
