@@ -1,0 +1,62 @@
+"""One scan of a region by the detector, from its pyramid to the shapes at which fits start."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.arrays import Image, Points
+from tracker.features.cells import window_offsets
+from tracker.fit.place import SAME_PLACE, Place
+from tracker.locate.boxes import apart_from
+from tracker.locate.changes import Region
+from tracker.locate.detection import SAME_VIEW, Hits, judged, reviewed, screened
+from tracker.locate.pyramid import build_pyramid
+from tracker.locate.rejection import surviving_windows
+from tracker.model.detector import SHAPE, WINDOW_CELLS, WINDOW_OBJECT, Detector
+from tracker.model.shape_model import to_image
+
+STEPS = 2  # levels an octave; a third gains nothing on the validation scenes
+SAME_OBJECT = (SAME_PLACE, 3.0)  # reach and ratio
+
+
+class Care(NamedTuple):
+    """How much each stage lets through to the next: recall against speed."""
+
+    strictness: float  # of the cascade
+    screen_logit: float
+    judge_logit: float  # for a second look, and after that for a fit
+
+
+class Start(NamedTuple):
+    points: Points
+    logit: float  # the detector's
+
+
+class Scan:
+    """Its first level suits objects `width` pixels wide."""
+
+    def __init__(self, detector: Detector, frame: Image, region: Region, width: float):
+        left, top, right, bottom = region
+        self._detector, self._corner = detector, np.array([0, 0, left, top], np.float32)
+        self._pyramid = build_pyramid(frame[top:bottom, left:right], width, STEPS)
+
+    def starts(
+        self, frame: Image, care: Care, taken: Sequence[Place], quarter_turns: int = 0, least_width: float = 0
+    ) -> list[Start]:
+        """Outside the `taken` places, best first. The judge sees `frame`, which may be a later one."""
+        detector, pyramid = self._detector, self._pyramid
+        offsets = window_offsets(pyramid.planes, WINDOW_CELLS, quarter_turns)
+        first_level = int(pyramid.layout.scales[:, 0].searchsorted(least_width / WINDOW_OBJECT))
+        origins = surviving_windows(detector.cascade, pyramid, offsets, first_level, care.strictness)
+        hits = screened(detector.screen, pyramid, origins, quarter_turns)
+        hits = Hits(hits.boxes + self._corner, hits.outputs).best(care.screen_logit, SAME_VIEW)
+        if taken:
+            boxes = np.array([(width, 0, x, y) for x, y, width in taken], np.float32)
+            hits = hits.only(apart_from(hits.boxes, boxes, *SAME_OBJECT))
+        hits = judged(detector, frame, hits.boxes).best(care.judge_logit, SAME_VIEW)
+        if not len(hits.boxes):
+            return []
+        hits = reviewed(detector, frame, hits).best(care.judge_logit, SAME_OBJECT)
+        shapes = detector.mean + (hits.outputs[:, SHAPE] @ detector.modes).reshape(-1, *detector.mean.shape)
+        return list(map(Start, map(to_image, shapes, hits.boxes), hits.logits.tolist()))
