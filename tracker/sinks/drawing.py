@@ -21,7 +21,10 @@ def face_colour(face_id: int) -> int:
 
 def draw(image: Image, faces: Iterable[Face]) -> Image:
     """A BGR copy of a grey, BGR or BGRA image, with each face's contours, id, group and confidence."""
-    canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_BGRA2BGR)
+    return draw_on(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_BGRA2BGR), faces)
+
+
+def draw_on(canvas: Image, faces: Iterable[Face]) -> Image:
     for face in faces:
         colour = tuple(face_colour(face.id).to_bytes(3, "little"))
         corner, extent = face.landmarks.min(axis=0), float(np.ptp(face.landmarks, axis=0).max())

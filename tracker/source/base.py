@@ -44,6 +44,10 @@ class Frame:
             self._bgr = self.decoded.bgr() if self.decoded else self.pixels
         return self._bgr
 
+    def canvas(self) -> np.ndarray:
+        """A BGR copy to draw on. It spares the memory of `image`, if nobody else asks for that."""
+        return self.decoded.bgr() if self.decoded and self._bgr is None else self.image.copy()
+
     def picture(self, colour: bool) -> np.ndarray:
         """The cheapest form for a model that does, or doesn't, need colour."""
         return self.image if colour else self.pixels

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tracker.footage.stream import Result
 from tracker.sinks.base import Sink
-from tracker.sinks.drawing import draw
+from tracker.sinks.drawing import draw_on
 from tracker.sinks.video.audio import Soundtrack
 from tracker.sinks.video.encoder import H264Writer
 from tracker.source import Source
@@ -25,7 +25,7 @@ class Overlay(Sink):
                     source.media_path, self._video.container, source.origin_s + self._first_s
                 )
         timestamp_s = result.timestamp_s - self._first_s
-        self._video.write(draw(result.image, result.faces), timestamp_s)
+        self._video.write(draw_on(result.frame.canvas(), result.faces), timestamp_s)
         if self._sound:
             self._sound.copy_until(timestamp_s + 1 / source.rate)
 
