@@ -143,4 +143,5 @@ class _Person:
         return np.mean(list(errors_of(np.array(fitted), self._truth, markup).values()), axis=1)
 
     def forced_error(self, profile: Profile) -> Array:
-        return self.error(persons=[replace(profile, least_likeness=-1.0)], group=GENERIC)
+        anybody = replace(profile.appearance, same=replace(profile.appearance.same, named=-1.0))
+        return self.error(persons=[replace(profile, appearance=anybody)], group=GENERIC)

@@ -7,6 +7,7 @@ from scipy.linalg import eigh
 from sklearn.decomposition import PCA
 
 from calibration.specialise.context import Context
+from calibration.specialise.likeness import learn_likeness
 from calibration.specialise.observations import Observations, observe_some
 from tracker.arrays import Array
 from tracker.model.appearance import Appearance
@@ -18,11 +19,22 @@ REGULARISATION = 0.1
 
 
 def add_appearance(model: Model, context: Context) -> Model:
-    """It reads the last stage's features."""
+    """Whatever was made for the model's earlier descriptions goes with them."""
+    if model.classifier and "description" in model.classifier.input_names:
+        model = replace(model, groups={}, classifier=None)
+    if context.people:
+        appearance = learn_likeness(model, context.people, context.rng("appearance"), context.workshop.report)
+    else:
+        appearance = _from_labelled_sets(model, context)
+    return replace(model, appearance=appearance, format_1_digest="")
+
+
+def _from_labelled_sets(model: Model, context: Context) -> Appearance:
+    """It reads the last stage's features. Views of one image stand in for a person's other days."""
     stage, rng = model.stages[-1], context.rng("appearance")
     augmenter = context.lesson("appearance", context.recipe.stages[-1]).training.augmenter
     mean, projection = _discriminant(observe_some(stage, augmenter, rng)[1], rng)
-    return replace(model, appearance=Appearance(stage.shape_model, stage.features, mean, projection))
+    return Appearance(stage.shape_model, stage.features, mean, projection)
 
 
 def _discriminant(observations: Observations, rng: np.random.Generator) -> tuple[Array, Array]:

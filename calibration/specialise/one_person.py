@@ -12,7 +12,6 @@ from calibration.specialise.persons import CONFIDENT, MAX_IMAGES
 from tracker.errors import HaartrackError
 from tracker.model.model import Model
 from tracker.source.images import find_images, read_image
-from tracker.track.identity import SAME_IN_PLACE
 from tracker.track.tracker import Tracker
 
 _FACES_IN_A_PHOTO = 8  # the largest; a face in a crowd teaches little
@@ -45,5 +44,5 @@ def _usual_crops(model: Model, samples: list[Sample], origin: Path) -> tuple[lis
     if model.appearance is None:  # it takes no profiles, as `learn_profile` says
         return crops, 0
     descriptions = np.array([model.appearance.describe(np.atleast_3d(c.image), c.points) for c in crops])
-    rows = usual_person(samples, descriptions, SAME_IN_PLACE, origin)
+    rows = usual_person(samples, descriptions, model.appearance.same.in_place, origin)
     return [crops[row] for row in rows], len(crops) - len(rows)

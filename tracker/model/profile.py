@@ -26,7 +26,6 @@ class Profile:
     stage: Stage
     appearance: Appearance
     description: Array  # (D,): the person's mean appearance, a unit vector
-    least_likeness: float = 0.4  # the cosine from which it fits a face better than the group's function does
 
     def check_suits(self, model: Model) -> None:
         count, markup = len(self.stage.shape_model.mean), model.markup
