@@ -14,7 +14,7 @@ import cv2
 from benchmarks.data import Setup
 from benchmarks.processes import PEER_PACKAGES, ROOT
 from benchmarks.results import markdown, write_section
-from benchmarks.suites import clips, commands, confidence, exact, speed, stills
+from benchmarks.suites import clips, commands, confidence, exact, people, speed, stills
 from tracker.errors import HaartrackError
 
 SUITES = {
@@ -25,6 +25,7 @@ SUITES = {
     "hard": clips.hard,
     "noface": clips.noface,
     "cuts": clips.cuts,
+    "people": people.people,
     "smoothing": clips.smoothing,
     "motion": exact.motion,
     "jitter": exact.jitter,
@@ -38,7 +39,7 @@ SUITES = {
     "archive": commands.archive,
     "soak": commands.soak,
 }
-REPORT_ONLY = {"unseen", "tradeoff"}  # BioID and MUCT have no part to tune on
+REPORT_ONLY = {"unseen", "tradeoff", "people"}  # their data has no part to tune on
 
 
 def _conditions(setup: Setup) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from calibration.data.labels import Sample
 from calibration.data.sets import LabelledSet, TrainingData
 from calibration.learners.recipe import Recipe
 from calibration.learners.workshop import Workshop
@@ -16,6 +17,7 @@ from calibration.specialise.appearance import add_appearance
 from calibration.specialise.bias import without_bias
 from calibration.specialise.context import Context
 from calibration.specialise.groups import add_groups, check_group_count
+from calibration.specialise.likeness import check_people
 from calibration.specialise.threshold import set_threshold
 from tracker.arrays import Points
 from tracker.errors import HaartrackError
@@ -41,6 +43,7 @@ def train_model(
     groups: int | None = 1,
     seed: int = 0,
     *,
+    people: Sequence[Sample] = (),
     base: Model | None = None,
     parts: Collection[str] = PARTS,
     folder: Path | None = None,
@@ -51,11 +54,19 @@ def train_model(
     if count < MIN_IMAGES:
         raise HaartrackError(f"training needs at least {MIN_IMAGES} labelled images, not {count}")
     check_group_count(sets, groups)
+    if people:
+        check_people(people, markup)
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))  # the same result for any number of cores
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         context = Context(
-            sets, markup, recipe, groups, Workshop(folder, seed, report), _scratch(folder, stack)
+            sets,
+            markup,
+            recipe,
+            groups,
+            Workshop(folder, seed, report),
+            _scratch(folder, stack),
+            people=people,
         )
         model = base or learn_chain(context)
         for name, add in PARTS.items():

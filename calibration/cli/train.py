@@ -1,5 +1,6 @@
 """`haartrack calibrate train`."""
 
+import os
 from pathlib import Path
 from time import perf_counter
 from typing import Annotated, Any, Literal
@@ -33,6 +34,15 @@ def train(
             _SETS,
             "Points out of sight in a whole set, as under masks. May be repeated.",
             metavar="DATA=3-13,30",
+        ),
+    ] = None,
+    people: Annotated[
+        list[str] | None,
+        option(
+            _SETS,
+            "Learn who is who from a folder of photos for each person, or from labels. May be repeated; "
+            f"join folders that share their names for people with {os.pathsep!r}.",
+            metavar="DIR",
         ),
     ] = None,
     markup: Annotated[
@@ -90,6 +100,7 @@ def train(
         raise HaartrackError("--only and --from go together")
     from calibration.cli.sets import read_sets
     from calibration.data.markups import check_point_count, choose_markup
+    from calibration.data.portraits import read_people
     from tracker.model.model_file import load_model, save_model
 
     began, sets = perf_counter(), read_sets(data, weight or [], covered or [])
@@ -99,6 +110,7 @@ def train(
     )
     chosen = earlier.markup if earlier else choose_markup(samples, markup)
     check_point_count(samples, chosen)
+    portraits = read_people([list(map(Path, each.split(os.pathsep))) for each in people or ()])
     refuse_other_file(out, ".haar")
     check_output(out, "model", data)
     say(f"{counted(len(samples), 'labelled object')} with {chosen.point_count} points; markup {chosen.name}")
@@ -119,7 +131,16 @@ def train(
         say(f"Taking up the work in {folder}")
     with progress_bars() as report:
         model = train_model(
-            sets, chosen, recipe, count, seed, base=earlier, parts=only or PARTS, folder=folder, report=report
+            sets,
+            chosen,
+            recipe,
+            count,
+            seed,
+            people=portraits,
+            base=earlier,
+            parts=only or PARTS,
+            folder=folder,
+            report=report,
         )
     save_model(model, out)
     clear_workshop(folder)

@@ -35,7 +35,9 @@ def read_people(collections: Sequence[Sequence[Path]]) -> list[Sample]:
         for sample in (sample for path in paths for sample in _samples(path)):
             photos[f"{number}/{person_of(sample)}"].append(sample)
         once = [name for name in photos if len(photos[name]) == 1]
-        for name in [name for name in photos if len(photos[name]) > 1] + (once and evenly(once, MOST_SEEN_ONCE)):
+        for name in [name for name in photos if len(photos[name]) > 1] + (
+            once and evenly(once, MOST_SEEN_ONCE)
+        ):
             samples += [replace(sample, person=name) for sample in evenly(photos[name], MOST_PHOTOS)]
     return samples
 

@@ -40,7 +40,9 @@ class MarginProjection(TransformerMixin, BaseEstimator):
         chunks = [slice(start, start + _CHUNK) for start in range(0, len(people), _CHUNK)]
         means = sum(averaging[:, rows] @ (features[rows] - self.mean_) for rows in chunks)
         directions = self._discriminant(features, people, photos, means)
-        views = np.vstack([((features[rows] - self.mean_) @ directions).astype(np.float16) for rows in chunks])
+        views = np.vstack(
+            [((features[rows] - self.mean_) @ directions).astype(np.float16) for rows in chunks]
+        )
         weights = np.where(photos > 1, photos**PHOTOS_POWER, SEEN_ONCE_WEIGHT)[people]
         self.projection_ = directions @ self._refined(views, people, means @ directions, weights, rng)
         return self
@@ -64,7 +66,9 @@ class MarginProjection(TransformerMixin, BaseEstimator):
         leading = randomized_svd(whitened, count, n_iter=2, random_state=self.random_state)[0]
         return solve_triangular(lower, leading, lower=True, trans="T")
 
-    def _refined(self, views: Array, people: Array, means: Array, weights: Array, rng: np.random.Generator) -> Array:
+    def _refined(
+        self, views: Array, people: Array, means: Array, weights: Array, rng: np.random.Generator
+    ) -> Array:
         """(K, D). The rate falls to nothing."""
         width, chances = views.shape[1], np.cumsum(weights)
         projection = np.eye(width, min(self.size, width), dtype=np.float32)

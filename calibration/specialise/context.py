@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from calibration.data.crops import Crop
+from calibration.data.labels import Sample
 from calibration.data.sets import LabelledSet, TrainingData, load_sets
 from calibration.examples.augment import Augmenter
 from calibration.examples.source import ExampleSource
@@ -26,6 +27,7 @@ class Context:
     group_count: int | None  # None for the number that errs least
     workshop: Workshop
     scratch: Path  # a file for the images' pixels
+    people: Sequence[Sample] = ()  # photos from which to learn who is who
 
     @cached_property
     def data(self) -> TrainingData:

@@ -40,6 +40,8 @@ def _twins(features: GradientBoxes, mean: Points, mirror: Array) -> Array:
     partners = [anchors.index(mirror[anchor]) for anchor in anchors]
     images = numbers[partners][:, :, ::-1][..., (LANES // 2 - np.arange(LANES)) % LANES]
     # A box is on its anchor's side, unless that lies on the middle line.
-    across = (mean[anchors, 0] - mean[mirror[anchors], 0])[:, None] + 1e-4 * (np.arange(side) - (side - 1) / 2)
+    across = (mean[anchors, 0] - mean[mirror[anchors], 0])[:, None] + 1e-4 * (
+        np.arange(side) - (side - 1) / 2
+    )
     left = np.broadcast_to(across[:, None, :, None] < 0, numbers.shape)
     return np.array([numbers[left], images[left]])

@@ -74,7 +74,9 @@ class Selector:
         return self._names[best] if held == GENERIC or self._chances[0, best] >= SURE_OF_GROUP else held
 
     def _profile(self, descriptions: Descriptions) -> Profile | None:
-        margins = [p.description @ descriptions[p.appearance] - p.appearance.same.named for p in self._profiles]
+        margins = [
+            p.description @ descriptions[p.appearance] - p.appearance.same.named for p in self._profiles
+        ]
         return self._profiles[margins.index(max(margins))] if margins and max(margins) >= 0 else None
 
 

@@ -119,7 +119,10 @@ def _fold(features: Array, twins: Array, model_points: Points, depths: Array) ->
     right = np.float32(min(max(0.5 + NEAR_SIDE_GAIN * turn, 0.0), 1.0))
     folded = np.empty(twins.shape[1], np.uint8)
     for i in range(len(folded)):
-        first, second = np.float32(features[np.uint32(twins[0, i])]), np.float32(features[np.uint32(twins[1, i])])
+        first, second = (
+            np.float32(features[np.uint32(twins[0, i])]),
+            np.float32(features[np.uint32(twins[1, i])]),
+        )
         folded[i] = np.int32(first + right * (second - first) + np.float32(0.5))
     return folded
 

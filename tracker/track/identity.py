@@ -14,8 +14,6 @@ from tracker.track.track import Track
 # A face is described on its first frames, so that its description firms up, and then now and again.
 FIRST_LOOKS, LOOK_PERIOD = 5, 30
 CLEAR_LOOK = 0.2  # the log odds that a later look needs
-# Cosines between appearances. On the tuning clips, 99% of strangers in the same place are under 0.3.
-SAME_ACROSS_CUT, SAME_IN_PLACE, SAME_ANYWHERE, SAME_WHEN_COVERED = 0.6, 0.3, 0.5, 0.12
 NEARBY = 1.5  # face widths
 # Between two people, features change by more than the large amount. Between the two amounts, a change is
 # suspect if it is this many times the face's usual one.
@@ -56,8 +54,8 @@ class Identities:
             return not cut
         now = self._appearance.describe(frame, fit.points)
         likeness = max(now @ track.last_look, now @ track.descriptions[self._appearance])
-        covered = fit.point_logits.min() < 0
-        return bool(likeness >= (SAME_ACROSS_CUT if cut else SAME_WHEN_COVERED if covered else SAME_IN_PLACE))
+        same, covered = self._appearance.same, fit.point_logits.min() < 0
+        return bool(likeness >= (same.across_cut if cut else same.covered if covered else same.in_place))
 
     def likeness_margin(self, found: Track, lost: Track) -> float:
         """At least 0 where `found` may be the face that was `lost`."""
@@ -65,4 +63,5 @@ class Identities:
         if self._appearance is None:
             return NEARBY - distance
         likeness = float(found.descriptions[self._appearance] @ lost.descriptions[self._appearance])
-        return likeness - (SAME_IN_PLACE if distance < NEARBY else SAME_ANYWHERE)
+        same = self._appearance.same
+        return likeness - (same.in_place if distance < NEARBY else same.anywhere)
