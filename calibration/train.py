@@ -18,6 +18,7 @@ from calibration.specialise.bias import without_bias
 from calibration.specialise.context import Context
 from calibration.specialise.groups import add_groups, check_group_count
 from calibration.specialise.likeness import check_people
+from calibration.specialise.speech import add_speech
 from calibration.specialise.threshold import set_threshold
 from tracker.arrays import Points
 from tracker.errors import HaartrackError
@@ -33,6 +34,7 @@ PARTS: dict[str, Callable[[Model, Context], Model]] = {
     "threshold": set_threshold,
     "appearance": add_appearance,
     "groups": add_groups,
+    "speech": add_speech,
 }
 
 
@@ -47,6 +49,7 @@ def train_model(
     base: Model | None = None,
     parts: Collection[str] = PARTS,
     folder: Path | None = None,
+    speech: Path | None = None,
     report: Report = no_report,
 ) -> Model:
     """With a `base`, only its `parts` are learned. Finished work stays in `folder`, for the next run."""
@@ -67,6 +70,7 @@ def train_model(
             Workshop(folder, seed, report),
             _scratch(folder, stack),
             people=people,
+            speech=speech,
         )
         model = base or learn_chain(context)
         for name, add in PARTS.items():

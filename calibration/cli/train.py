@@ -45,6 +45,15 @@ def train(
             metavar="DIR",
         ),
     ] = None,
+    speech: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            help="Clips of one talking face each, with sound, to learn who speaks from.",
+        ),
+    ] = None,
     markup: Annotated[
         str | None,
         typer.Option(
@@ -98,6 +107,8 @@ def train(
         raise HaartrackError(f"--{next(iter(tree_options))} needs --learner model-tree")
     if bool(only) != bool(base):
         raise HaartrackError("--only and --from go together")
+    if only and ("speech" in only) != bool(speech):
+        raise HaartrackError("--only speech and --speech go together")
     from calibration.cli.sets import read_sets
     from calibration.data.markups import check_point_count, choose_markup
     from calibration.data.portraits import read_people
@@ -140,6 +151,7 @@ def train(
             base=earlier,
             parts=only or PARTS,
             folder=folder,
+            speech=speech,
             report=report,
         )
     save_model(model, out)

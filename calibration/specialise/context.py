@@ -28,6 +28,7 @@ class Context:
     workshop: Workshop
     scratch: Path  # a file for the images' pixels
     people: Sequence[Sample] = ()  # photos from which to learn who is who
+    speech: Path | None = None  # a folder of talking clips
 
     @cached_property
     def data(self) -> TrainingData:

@@ -220,8 +220,10 @@ def test_outputs_follow_a_markup_of_five_points(clip, tmp_path):
     model = SimpleNamespace(
         markup=SimpleNamespace(name="square", point_count=5, contours=[Contour((0, 1, 2, 3), True)]),
         shape_model=SimpleNamespace(mean=points / 40, mode_count=1),
+        appearance=None,
     )
     measures = {"shape_parameters": [0.5], "point_confidence": np.ones(5), "pose": None, "expression": None}
+    measures |= {"speaking": None, "_looks": None}
     square = SimpleNamespace(
         id=0, landmarks=points, confidence=1.0, group="g", person="<i>", **vars(model), **measures
     )
@@ -236,6 +238,6 @@ def test_outputs_follow_a_markup_of_five_points(clip, tmp_path):
     assert landmarks_of([row]).tolist() == np.load(tables[2])["landmarks"].tolist() == [points.tolist()]
     assert "pose" not in json.loads(tables[1].read_text())["faces"][0]
     page = (tmp_path / "a.html").read_text()
-    assert (page.count("<figure>"), page.count("&lt;i&gt;")) == (1, 1)
+    assert (page.count("<figure>"), page.count("&lt;i&gt;")) == (1, 2)
     blue, green, red = frames_of(tmp_path / "a.mp4")[0].image[220, 320]  # the point on no contour is a dot
     assert green > blue > red

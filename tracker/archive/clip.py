@@ -16,6 +16,8 @@ FORMATS = {
     "mp4": ("video", ".overlay.mp4"),
     "html": ("report", ".html"),
     "crops": ("crops", ".crops"),
+    "clips": ("clips", ".clips"),
+    "tracks": ("histories", ".tracks"),  # what the archive's table and index are made from
 }
 
 

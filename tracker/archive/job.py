@@ -13,6 +13,7 @@ from tracker.errors import HaartrackError
 from tracker.files.atomic import clear_partials
 from tracker.files.identity import content_key
 from tracker.files.ledger import file_digest
+from tracker.footage.speaking import require_lips
 from tracker.footage.stream import FACES_IN_A_FILE, track_frames
 from tracker.model.model import Model
 from tracker.model.model_file import load_model
@@ -41,15 +42,24 @@ class Job:
     tracking: dict[str, Any]  # for `Tracker`
     model_digest: str
     recipe: str  # a hash of everything but the clip that decides the results
+    speaking: bool = False
 
     @classmethod
     def of(
-        cls, formats: list[str], reading: dict[str, Any], tracking: dict[str, Any], max_faces: int | None
+        cls,
+        formats: list[str],
+        reading: dict[str, Any],
+        tracking: dict[str, Any],
+        max_faces: int | None,
+        speaking: bool = False,
     ) -> "Job":
         """Raises here, once, what a bad model or option would raise for every clip."""
         SourceOptions(**reading)
         tracking = tracking | {"max_faces": max_faces or FACES_IN_A_FILE}
-        digest = Tracker(**tracking).model.digest
+        model = Tracker(**tracking).model
+        digest = model.digest
+        if speaking:
+            require_lips(model)
         persons = tuple(path.resolve() for path in tracking["persons"])
         tracking |= {key: tracking[key] and tracking[key].resolve() for key in ("model", "cascade")}
         tracking["persons"] = persons
@@ -59,12 +69,14 @@ class Job:
             "persons": [*map(file_digest, persons)],
         }
         recipe = repr([version("haartrack"), sorted(reading.items()), sorted((tracking | contents).items())])
+        recipe += " speaking" if speaking else ""
         return cls(
             tuple(dict.fromkeys(formats)),
             reading,
             tracking,
             digest,
             hashlib.sha256(recipe.encode()).hexdigest(),
+            speaking,
         )
 
     def finished(self, clip: Clip) -> Outcome | None:
@@ -109,18 +121,21 @@ class Job:
             # First, so that results which a kill leaves half replaced are never taken for finished.
             clip.update_record(run=run, content=content_key(clip.path))
             results = track_frames(source, tracker)
-            summary = record(source, results, tracker.model, outputs.values(), ledger=clip.ledger())
+            summary = record(
+                source, results, tracker.model, outputs.values(), ledger=clip.ledger(), speaking=self.speaking
+            )
         for format, output in outputs.items():
             run["written"][format] = summary.written[output].relative_to(clip.out_dir).as_posix()
         run["counts"] = summary.frames, summary.frames_with_faces, len(summary.face_ids)
         run["broke"], run["most_faces"] = summary.broke, summary.most_faces
+        run["notes"] = sorted({*run.get("notes", ()), *summary.notes})
         clip.update_record(run=run)
         return self._outcome(clip, run, "done")
 
     def _outcome(self, clip: Clip, run: dict[str, Any], status: str) -> Outcome:
         notes = [run["broke"]] if run["broke"] else []
         limits = limit_reached(run.get("most_faces", 0), self.tracking["max_faces"])
-        notes += [f"{clip.path}: {note}" for note in limits]
+        notes += [f"{clip.path}: {note}" for note in limits + run.get("notes", [])]
         for format in self.formats:
             notes += diversion(clip.output(format).path, clip.out_dir / run["written"][format])
         frames, with_faces, ids = run["counts"]

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,18 +16,23 @@ from tracker.files.ledger import RECORDS, locked, read_record
 Record = dict[str, Any]
 
 
-def name_clips(wishes: dict[Path, str], out_dir: Path) -> list[Clip]:
+def name_clips(wishes: dict[Path, str], out_dir: Path, reserved: Iterable[str] = ()) -> list[Clip]:
     """Each clip's earlier name, or else its wish. A name that is taken gets a tag."""
     out_dir = out_dir.resolve()
     with locked(out_dir):
         records = dict(_records(out_dir))
-        taken = {clip.stem.casefold() for clip in records}
+        taken = {clip.stem.casefold() for clip in records} | {*reserved}
         clips = _recognised(records, wishes)
         for path, wish in wishes.items():
             if path not in clips:
                 clips[path] = _new_clip(path, out_dir, wish, taken)
                 taken.add(clips[path].stem.casefold())
         return [_settled(clips[path], path, records.get(clips[path], {})) for path in wishes]
+
+
+def known_clips(out_dir: Path) -> dict[Clip, Record]:
+    """Every clip that any run has given a name in this folder."""
+    return dict(_records(out_dir.resolve()))
 
 
 def _records(out_dir: Path) -> Iterator[tuple[Clip, Record]]:

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from tracker.archive.clip import FORMATS
+from tracker.archive.index import OWN_STEMS, write_index
 from tracker.archive.job import Job, Outcome
 from tracker.archive.names import name_clips
 from tracker.archive.search import search
@@ -31,6 +32,7 @@ def track_archive(
     max_faces: int | None,
     workers: int | None,
     scheduler: str | None,
+    speaking: bool = False,
 ) -> int:
     """Returns the exit code."""
     formats = [name.lower().lstrip(".") for names in formats or ["csv"] for name in names.split(",")]
@@ -39,12 +41,12 @@ def track_archive(
     if any(is_url(source) or (is_camera(source) and not Path(source).is_dir()) for source in sources):
         raise HaartrackError("--out-dir takes files and folders; track a camera or a URL with --out")
     began_s = time.perf_counter()
-    job = Job.of(formats, reading, tracking, max_faces)
+    job = Job.of(formats, reading, tracking, max_faces, speaking)
     found = search([Path(source) for source in sources])
     for what, paths in found.passed_over.items():
         say(f"Passed over {what}: {paths[0]}" + (f" and {len(paths) - 1:,} more" if paths[1:] else ""))
     with writing(out_dir):
-        clips = name_clips(found.clips, out_dir)
+        clips = name_clips(found.clips, out_dir, OWN_STEMS if "tracks" in formats else ())
     outcomes = {clip: outcome for clip in clips if (outcome := job.finished(clip))}
     waiting = [clip for clip in clips if clip not in outcomes]
     running = on_cluster(job, waiting, scheduler) if scheduler else on_cores(job, waiting, workers)
@@ -56,6 +58,9 @@ def track_archive(
     for clip in clips:
         for note in outcomes[clip].notes:
             say_error(note)
+    if "tracks" in formats:
+        for note in write_index(out_dir):
+            say(note)
     tally = Counter(outcome.status for outcome in outcomes.values())
     counts = ", ".join(f"{number:,} {status}" for status, number in sorted(tally.items()))
     seconds = time.perf_counter() - began_s

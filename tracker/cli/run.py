@@ -48,6 +48,7 @@ def run(
     show: bool | None,
     opentrack: str | None = None,
     ledger: Ledger | None = None,
+    speaking: bool = False,
 ) -> int:
     """Returns the exit code. With `show` None, a camera gets a window if there is a screen."""
     inputs = [] if source.live else [Path(source.name)]
@@ -73,7 +74,9 @@ def run(
         )
         results = track_frames(source, tracker)
         views.append(_Progress(source, update))
-        summary = record(source, results, tracker.model, outputs, views, inputs=inputs, ledger=ledger)
+        summary = record(
+            source, results, tracker.model, outputs, views, inputs=inputs, ledger=ledger, speaking=speaking
+        )
     if summary.reader_left:
         return 0
     say(_describe(source, summary))
@@ -86,7 +89,7 @@ def run(
 
 def say_notes(summary: Summary, max_faces: int | None) -> None:
     """`max_faces` is None where the limit is the point, as with a camera that follows its user."""
-    for note in limit_reached(summary.most_faces, max_faces):
+    for note in limit_reached(summary.most_faces, max_faces) + summary.notes:
         say(note)
     for output, path in summary.written.items():
         for note in diversion(output.path, path):

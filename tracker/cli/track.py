@@ -29,6 +29,16 @@ def track(
         Path | None, option("Outputs", "A self-contained .html page about the clip.", metavar="FILE")
     ] = None,
     crops: options.Crops = None,
+    tracks: Annotated[
+        Path | None,
+        option("Outputs", "A .csv with a row for each track: who, when, and speaking time.", metavar="FILE"),
+    ] = None,
+    clips: Annotated[
+        Path | None, option("Outputs", "A folder for a face-centred video of each track.", metavar="DIR")
+    ] = None,
+    speaking: Annotated[
+        bool, option("Outputs", "Add a score for speech to the tables and the overlay.", "--speaking")
+    ] = False,
     show: Annotated[bool | None, option("Outputs", "Open a window. The default for a camera.")] = None,
     opentrack: Annotated[
         str | None, option("Outputs", "Send head pose to opentrack.", metavar="HOST:PORT")
@@ -53,7 +63,7 @@ def track(
         list[str] | None,
         option(
             "Archives",
-            "csv (the default), jsonl, npz, mp4, html or crops. May be repeated.",
+            "csv (the default), jsonl, npz, mp4, html, crops, clips or tracks. May be repeated.",
             "--format",
             metavar="FORMAT",
         ),
@@ -71,13 +81,13 @@ def track(
     reading: dict[str, Any] = times | {"mirror": mirror, "size": options.parse_size(size), "rate": rate}
     require_opencv()
     if out_dir is not None:
-        if out or video or report or crops or show or opentrack:
+        if out or video or report or crops or tracks or clips or show or opentrack:
             raise HaartrackError("--out-dir names the files itself: choose what it writes with --format")
         load_tracker()
         from tracker.cli.archive import track_archive
 
         raise typer.Exit(
-            track_archive(sources, out_dir, formats, reading, tracking, max_faces, jobs, scheduler)
+            track_archive(sources, out_dir, formats, reading, tracking, max_faces, jobs, scheduler, speaking)
         )
     if len(sources) > 1 or formats or jobs or scheduler:
         raise HaartrackError("several sources, --format, --jobs and --scheduler need --out-dir")
@@ -89,5 +99,5 @@ def track(
         from tracker.cli.run import run
         from tracker.sinks.outputs import list_outputs
 
-        outputs = list_outputs(out, video=video, report=report, crops=crops)
-        raise typer.Exit(run(source, tracking, max_faces, outputs, show, opentrack))
+        outputs = list_outputs(out, video=video, report=report, crops=crops, tracks=tracks, clips=clips)
+        raise typer.Exit(run(source, tracking, max_faces, outputs, show, opentrack, speaking=speaking))

@@ -14,6 +14,7 @@ from tracker.model.markup import Markup
 from tracker.model.shape_model import ShapeModel
 
 FACE_68 = "ibug68"
+SPEAKS = 0.5  # the score from which a face counts as speaking
 
 
 def describes_faces(markup: Markup) -> bool:
@@ -38,6 +39,7 @@ class Face:
         default=None, repr=False
     )  # its track's; they identify, so no pickle has them
     _parameters: Array | None = field(default=None, repr=False)
+    speaking: float | None = field(default=None, repr=False)  # the chance of it, in a run that scores speech
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The shape model's modes are most of its size, so what they would give travels in their place."""

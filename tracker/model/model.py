@@ -12,6 +12,7 @@ from tracker.model.graph import Graph
 from tracker.model.markup import Markup
 from tracker.model.parts import digest_of
 from tracker.model.shape_model import ShapeModel
+from tracker.model.speech import Speech
 from tracker.model.stage import Stage
 
 # Confidence is the chance that a fit's mean point error is under this many unit distances.
@@ -33,6 +34,7 @@ class Model:
     classifier: Graph | None = None
     found_logit: float = 2.0  # the log odds of a good fit from which a search has found the object
     format_1_digest: str = ""  # of a model that began in that format; its profiles name it so
+    speech: Speech | None = None
 
     @property
     def all_stages(self) -> tuple[Stage, ...]:
@@ -60,7 +62,7 @@ class Model:
         )
         require(len(self.stages) > 0, "it has no stage")
         require(abs(self.found_logit) < 50, "its threshold is out of range")
-        for part in filter(None, (*self.all_stages, *self.groups.values(), self.appearance)):
+        for part in filter(None, (*self.all_stages, *self.groups.values(), self.appearance, self.speech)):
             part.validate(points)
         require(not {AUTO, GENERIC} & set(self.groups), "a group has a reserved name")
         require(bool(self.groups) == bool(self.classifier), "its groups and classifier differ")

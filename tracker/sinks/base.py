@@ -4,6 +4,8 @@ from tracker.footage.stream import Result
 
 
 class Sink:
+    notes: tuple[str, ...] = ()  # what the user should be told about the finished output
+
     def write(self, result: Result) -> None:
         raise NotImplementedError
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from tracker.arrays import Image
-from tracker.face.face import Face
+from tracker.face.face import SPEAKS, Face
 from tracker.model.model import GENERIC
 
 # RGB, bright enough for dark video and told apart by most colour-blind viewers.
@@ -41,6 +41,8 @@ def draw_on(canvas: Image, faces: Iterable[Face]) -> Image:
         height = round(max(12, extent / 11))
         function = face.person or (face.group if face.group == GENERIC else f"group {face.group}")
         label = f"#{face.id}  {function}  {face.confidence:.2f}"
+        if face.speaking is not None:
+            label += f"  {'speaking' if face.speaking >= SPEAKS else 'silent'} {face.speaking:.2f}"
         put_label(canvas, label, (round(corner[0]), round(corner[1] - 2.2 * height)), height, colour)
     return canvas
 

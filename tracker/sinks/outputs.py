@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from tracker.errors import HaartrackError
 from tracker.files.atomic import Staged, followed, writing
@@ -21,6 +21,9 @@ from tracker.sinks.tables.npz import NpzTable
 from tracker.sinks.tables.text import CsvTable, JsonLines
 from tracker.source import Source
 
+if TYPE_CHECKING:
+    from tracker.footage.tracks import TrackLog
+
 STDOUT = Path("-")
 _TEXT_TABLES = {".csv": CsvTable, ".jsonl": JsonLines, ".ndjson": JsonLines}
 _FOLDERS: dict[str, type[Crops | Drawings]] = {"crops": Crops, "drawings": Drawings}
@@ -28,13 +31,27 @@ _SUFFIXES = {
     "table": (*_TEXT_TABLES, ".npz"),
     "video": (".mp4", ".m4v", ".mov", ".mkv"),
     "report": (".html", ".htm"),
+    "tracks": (".csv",),
 }
+_WITH_TRACKS = {"report", "tracks", "clips", "histories"}
+THUMBNAIL_SIZES = {"report": 128, "histories": 80}
 
 
 @dataclass(frozen=True)
 class Output:
-    kind: str  # "table", "video", "report", or a folder of "crops" or "drawings"
+    kind: str  # a key of `_SUFFIXES`, "histories", or a folder of "crops", "drawings" or "clips"
     path: Path
+
+
+def track_log(outputs: Sequence[Output], source: Source, model: Model, speaking: bool) -> "TrackLog | None":
+    """None unless something needs it, so that other runs pay nothing for it."""
+    kinds = {output.kind for output in outputs}
+    if not (speaking or kinds & _WITH_TRACKS):
+        return None
+    from tracker.footage.tracks import TrackLog
+
+    sizes = {size for kind, size in THUMBNAIL_SIZES.items() if kind in kinds}
+    return TrackLog(source, model, speaking, sizes, wait=bool(outputs))
 
 
 def list_outputs(tables: Iterable[Path] | None, **others: Path | None) -> list[Output]:
@@ -52,7 +69,9 @@ def check_outputs(outputs: Iterable[Output], inputs: Iterable[Path]) -> None:
             raise HaartrackError(f"{path}: won't be overwritten, as it is {taken[identity]} of this run")
         taken[identity] = "another output"
         if suffixes and path.suffix.lower() not in suffixes and output != Output("table", STDOUT):
-            raise HaartrackError(f"{path}: the name of a {output.kind} ends in one of {', '.join(suffixes)}")
+            raise HaartrackError(
+                f"{path}: the name of a {output.kind} file ends in one of {', '.join(suffixes)}"
+            )
 
 
 def _identity(path: Path) -> object:
@@ -88,7 +107,9 @@ class Outputs:
         model: Model,
         inputs: Sequence[Path] = (),
         ledger: Ledger | None = None,
+        log: "TrackLog | None" = None,
     ) -> None:
+        self._log, self._speaking = log, bool(log and log.marks_faces)
         self._source, self._model, self._inputs, self._ledger = source, model, inputs, ledger
         self._sinks: dict[Output, Sink] = {}
         self._staged: dict[Output, Staged] = {}
@@ -103,7 +124,9 @@ class Outputs:
 
     def _open(self, output: Output) -> Sink:
         if output == Output("table", STDOUT):
-            return JsonLines(os.fdopen(sys.stdout.fileno(), "wb", closefd=False), self._model, eager=True)
+            return JsonLines(
+                os.fdopen(sys.stdout.fileno(), "wb", closefd=False), self._model, True, self._speaking
+            )
         partial, suffix = self._stage(output), output.path.suffix.lower()
         if pictures := _FOLDERS.get(output.kind):
             return pictures(partial)
@@ -111,16 +134,16 @@ class Outputs:
             from tracker.sinks.video.overlay import Overlay  # loads PyAV
 
             return Overlay(partial, suffix, self._source)
-        if output.kind == "report":
-            from tracker.sinks.report.clip import Report
-
-            return Report(partial, self._source)
+        if self._log and output.kind in _WITH_TRACKS:
+            return _track_sink(output.kind, partial, self._source, self._log)
         if suffix == ".npz":
-            return NpzTable(partial, self._model)
-        return _TEXT_TABLES[suffix](partial.open("wb", 1 << 16), self._model, eager=self._source.live)
+            return NpzTable(partial, self._model, self._speaking)
+        return _TEXT_TABLES[suffix](
+            partial.open("wb", 1 << 16), self._model, self._source.live, self._speaking
+        )
 
     def _stage(self, output: Output) -> Path:
-        path, folder = output.path, output.kind in _FOLDERS
+        path, folder = output.path, output.kind in (*_FOLDERS, "clips")
         if not (folder or self._ledger):
             path = followed(path)
             if _is_footage(output):
@@ -169,6 +192,10 @@ class Outputs:
             raise HaartrackError("; ".join(faults))
         return written
 
+    @property
+    def notes(self) -> list[str]:
+        return [note for sink in self._sinks.values() for note in sink.notes]
+
     def _place(self, output: Output, reach: int) -> Path:
         staged = self._staged[output]
         if self._ledger:
@@ -193,13 +220,30 @@ class Outputs:
             with suppress(OSError):  # the full disk has been reported already
                 sink.close()
         for output, staged in self._staged.items():
-            has_rows = self._has_rows and output.path.suffix.lower() in _TEXT_TABLES
+            has_rows = (
+                self._has_rows and output.kind == "table" and output.path.suffix.lower() in _TEXT_TABLES
+            )
             # A live recording can't be made again, so its rows outlive a failure.
             if error and self._source.live and has_rows and staged.partial.exists():
                 error.add_note(f"the rows so far are in {staged.partial}")
             else:
                 with suppress(OSError):
                     staged.discard()
+
+
+def _track_sink(kind: str, path: Path, source: Source, log: "TrackLog") -> Sink:
+    """Each loads its own libraries."""
+    if kind == "report":
+        from tracker.sinks.report.clip import Report
+
+        return Report(path, source, log, THUMBNAIL_SIZES[kind])
+    if kind == "clips":
+        from tracker.sinks.video.face_clips import FaceClips
+
+        return FaceClips(path, source, log)
+    from tracker.sinks.tables.tracks import Histories, TracksTable
+
+    return TracksTable(path, log) if kind == "tracks" else Histories(path, log, THUMBNAIL_SIZES[kind])
 
 
 def _is_footage(output: Output) -> bool:

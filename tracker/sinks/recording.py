@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from tracker.files.ledger import WHOLE, Ledger
 from tracker.footage.stream import Result
 from tracker.model.model import Model
 from tracker.sinks.base import Sink
-from tracker.sinks.outputs import Output, Outputs
+from tracker.sinks.outputs import Output, Outputs, track_log
 from tracker.source import Source, SourceBroke
 
 
@@ -26,6 +27,7 @@ class Summary:
     broke: str | None = None  # why the results lack part of the source
     reader_left: bool = False  # the only output was a pipe, and it was closed
     written: dict[Output, Path] = field(default_factory=dict)  # where each output went
+    notes: list[str] = field(default_factory=list)
 
     @property
     def fps(self) -> float:
@@ -47,13 +49,17 @@ def record(
     *,
     inputs: Sequence[Path] = (),
     ledger: Ledger | None = None,
+    speaking: bool = False,
 ) -> Summary:
     """Writes `outputs`, and shows each result to `views`, which the caller closes.
 
-    `inputs` and `ledger` tell `Outputs` which earlier results are this source's own.
+    `inputs` and `ledger` tell `Outputs` which earlier results are this source's own. With `speaking`,
+    faces carry that score, and a file's results reach the outputs some seconds after the views.
     """
     summary, first_s = Summary(), None
-    with Outputs(outputs, source, model, inputs, ledger) as files:
+    outputs = list(outputs)
+    log = track_log(outputs, source, model, speaking)
+    with log or nullcontext(), Outputs(outputs, source, model, inputs, ledger, log) as files:
         try:
             for result in results:
                 now_s = time.perf_counter()
@@ -65,17 +71,21 @@ def record(
                 summary.shots, summary.last_timestamp_s = result.shot + 1, result.timestamp_s
                 summary.seconds = now_s - first_s
                 summary.latency_s += now_s - (result.frame.captured_s or now_s)
+                ready = log.add(result) if log else (result,)
                 for view in views:
                     view.write(result)
-                if not files.write(result):
+                if not all(map(files.write, ready)):
                     summary.reader_left = True
                     break
         except SourceBroke as error:
             summary.broke = str(error)
+        if log and not summary.reader_left:
+            summary.reader_left = not all(map(files.write, log.finish()))
         # Losses, and being stopped, are part of a live recording.
         if source.damaged and not (source.live or summary.broke):
             summary.broke = f"{source.name}: incomplete, with {source.damaged:,} damaged or unreadable"
         if summary.frames:
             complete = not summary.broke and (source.live or not source.stopped)
             summary.written = files.commit(WHOLE if complete else summary.frames)
+            summary.notes = files.notes
     return summary

@@ -19,8 +19,8 @@ from tracker.sinks.tables.fields import Fields
 class NpzTable(Sink):
     """Each numeric array grows in an unnamed file, so memory stays flat however long the video is."""
 
-    def __init__(self, path: Path, model: Model) -> None:
-        self._path, self._fields = path, Fields(model)
+    def __init__(self, path: Path, model: Model, speaking: bool = False) -> None:
+        self._path, self._fields, self._speaking = path, Fields(model), speaking
         self._no_face = np.full(len(self._fields.columns), np.nan)
         self._spools: dict[str, tuple[IO[bytes], Array]] = {}  # each with its first row, for shape and type
         self._texts: dict[str, list[str]] = {}
@@ -39,6 +39,8 @@ class NpzTable(Sink):
                 "success": np.array(face is not None),
                 "shot": np.array(result.shot),
             }
+            if self._speaking:
+                row["speaking"] = np.array(face.speaking if face else np.nan, np.float32).round(3)
             for name, value in (row | self._fields.split(values.astype(np.float32))).items():
                 if name not in self._spools:
                     self._spools[name] = tempfile.TemporaryFile(dir=self._path.parent), value  # noqa: SIM115

@@ -25,8 +25,8 @@ def printable(text: str) -> str:
 class TextTable(Sink):
     """With `eager`, each frame's lines leave the process at once, for pipes and live recordings."""
 
-    def __init__(self, file: BinaryIO, model: Model, eager: bool) -> None:
-        self._file, self._fields, self._eager = file, Fields(model), eager
+    def __init__(self, file: BinaryIO, model: Model, eager: bool, speaking: bool = False) -> None:
+        self._file, self._fields, self._eager, self._speaking = file, Fields(model), eager, speaking
 
     def _lines(self, result: Result) -> bytes:
         raise NotImplementedError
@@ -49,18 +49,20 @@ class CsvTable(TextTable):
             self._has_header = True
             names = ["frame", "face_id", "timestamp", "confidence", "success", *self._fields.columns]
             names += ["shot", "group", "person"] + (["image"] if frame.name else [])
+            names += ["speaking"] if self._speaking else []
             lines.append(",".join(names).encode() + b"\n")
         image = b"," + _cell(frame.name) if frame.name else b""
         for face in result.faces:
             # orjson prints an array ten times as fast as Python formats its floats.
             values = orjson.dumps(self._fields.values(face), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
             start = b"%d,%d,%.6f,%.3f,1," % (frame.index + 1, face.id, frame.timestamp_s, face.confidence)
-            end = b",%d,%b,%b%b\n" % (result.shot, _cell(face.group), _cell(face.person), image)
+            last = image + b",%.3f" % face.speaking if face.speaking is not None else image
+            end = b",%d,%b,%b%b\n" % (result.shot, _cell(face.group), _cell(face.person), last)
             lines += start, values.replace(b"null", b""), end
         if not result.faces:
-            gap = b"," * len(self._fields.columns)
+            gap, last = b"," * len(self._fields.columns), image + b"," * self._speaking
             lines.append(
-                b"%d,,%.6f,0,0%b,%d,,%b\n" % (frame.index + 1, frame.timestamp_s, gap, result.shot, image)
+                b"%d,,%.6f,0,0%b,%d,,%b\n" % (frame.index + 1, frame.timestamp_s, gap, result.shot, last)
             )
         return b"".join(lines)
 
@@ -93,4 +95,6 @@ class JsonLines(TextTable):
             "group": face.group,
             "person": face.person,
         }
+        if face.speaking is not None:
+            parts["speaking"] = round(face.speaking, 3)
         return about | parts

@@ -23,7 +23,7 @@ _FRAME_BY_FRAME = {"tune": "zerolatency", "crf": "23", "x264-params": "scenecut=
 class H264Writer:
     """Add any other streams to `container` before the first `write`."""
 
-    def __init__(self, path: Path, suffix: str, rate: float, marked: bool = True) -> None:
+    def __init__(self, path: Path, suffix: str, rate: float, marked: bool = True, threads: int = 0) -> None:
         options = {} if suffix == ".mkv" else {"movflags": "+faststart"}
         self.container = av.open(f"file:{path}", "w", _CONTAINERS[suffix], container_options=options)
         if marked:  # as a result, which may be replaced and is no clip of an archive
@@ -32,7 +32,7 @@ class H264Writer:
         settings = {"preset": "veryfast", "crf": "20", "bf": "0"}
         self._stream = self.container.add_stream("libx264", Fraction(rate).limit_denominator(1001), settings)
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
-        self._stream.thread_type = "AUTO"
+        self._stream.thread_type, self._stream.thread_count = "AUTO", threads
         self._stream.colorspace = _BT709
         self._stream.color_range = av.video.reformatter.ColorRange.MPEG
         self._to_yuv = av.video.reformatter.VideoReformatter()

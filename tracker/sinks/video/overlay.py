@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from tracker.footage.sound import Sound, open_sound
 from tracker.footage.stream import Result
 from tracker.sinks.base import Sink
 from tracker.sinks.drawing import draw_on
-from tracker.sinks.video.audio import Soundtrack
+from tracker.sinks.video.audio import SOUND_RATE, Soundtrack
 from tracker.sinks.video.encoder import H264Writer
 from tracker.source import Source
 
@@ -13,25 +14,24 @@ from tracker.source import Source
 class Overlay(Sink):
     def __init__(self, path: Path, suffix: str, source: Source) -> None:
         self._source, self._video = source, H264Writer(path, suffix, source.rate)
-        self._sound: Soundtrack | None = None
+        self._sound: Sound | None = None
+        self._soundtrack: Soundtrack | None = None
         self._first_s: float | None = None
 
     def write(self, result: Result) -> None:
         source = self._source
         if self._first_s is None:
             self._first_s = result.timestamp_s
-            if source.media_path:
-                self._sound = Soundtrack(
-                    source.media_path, self._video.container, source.origin_s + self._first_s
-                )
+            self._sound = open_sound(source, self._first_s, SOUND_RATE)
+            self._soundtrack = self._sound and Soundtrack(self._sound, self._video.container)
         timestamp_s = result.timestamp_s - self._first_s
         self._video.write(draw_on(result.frame.canvas(), result.faces), timestamp_s)
-        if self._sound:
-            self._sound.copy_until(timestamp_s + 1 / source.rate)
+        if self._soundtrack:
+            self._soundtrack.copy_until(timestamp_s + 1 / source.rate, forget=True)
 
     def finish(self) -> None:
-        if self._sound:
-            self._sound.finish()
+        if self._soundtrack:
+            self._soundtrack.finish()
         self._video.finish()
 
     def close(self) -> None:
