@@ -14,12 +14,13 @@ import cv2
 from benchmarks.data import Setup
 from benchmarks.processes import PEER_PACKAGES, ROOT
 from benchmarks.results import markdown, write_section
-from benchmarks.suites import clips, commands, confidence, exact, people, speed, stills
+from benchmarks.suites import clips, commands, confidence, exact, finding, people, speed, stills
 from tracker.errors import HaartrackError
 
 SUITES = {
     "300w": stills.w300,
     "found": stills.found,
+    "finding": finding.finding,
     "unseen": stills.unseen,
     "talking": clips.talking,
     "hard": clips.hard,

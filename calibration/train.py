@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from calibration.data.labels import Sample
+from calibration.data.labels.scenes import Scene
 from calibration.data.sets import LabelledSet, TrainingData
 from calibration.learners.recipe import Recipe
 from calibration.learners.workshop import Workshop
@@ -16,6 +17,7 @@ from calibration.progress import Report, no_report
 from calibration.specialise.appearance import add_appearance
 from calibration.specialise.bias import without_bias
 from calibration.specialise.context import Context
+from calibration.specialise.detector import add_detector
 from calibration.specialise.groups import add_groups, check_group_count
 from calibration.specialise.likeness import check_people
 from calibration.specialise.speech import add_speech
@@ -35,6 +37,7 @@ PARTS: dict[str, Callable[[Model, Context], Model]] = {
     "appearance": add_appearance,
     "groups": add_groups,
     "speech": add_speech,
+    "detector": add_detector,
 }
 
 
@@ -46,6 +49,7 @@ def train_model(
     seed: int = 0,
     *,
     people: Sequence[Sample] = (),
+    scenes: Sequence[Scene] = (),
     base: Model | None = None,
     parts: Collection[str] = PARTS,
     folder: Path | None = None,
@@ -71,6 +75,7 @@ def train_model(
             _scratch(folder, stack),
             people=people,
             speech=speech,
+            scenes=scenes,
         )
         model = base or learn_chain(context)
         for name, add in PARTS.items():

@@ -21,12 +21,13 @@ def prelabel(
         int, typer.Option(min=1, max=10_000, metavar="N", help="The most frames to pick.")
     ] = 20,
     max_faces: options.MaxFaces = None,
+    min_face: options.MinFace = None,
     model: options.ModelPath = None,
     box: options.Box = None,
     cascade: options.Cascade = None,
 ) -> None:
     """Write varied frames with the model's fits as labels, to correct in a labelling tool."""
-    tracking = options.tracker_options(model, "auto", None, box, cascade, smooth=False)
+    tracking = options.tracker_options(model, "auto", None, box, cascade, min_face, smooth=False)
     from calibration.data.prelabel import prelabel as write_prelabels
     from tracker import Tracker
     from tracker.footage.stream import FACES_IN_A_FILE

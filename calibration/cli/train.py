@@ -54,6 +54,14 @@ def train(
             help="Clips of one talking face each, with sound, to learn who speaks from.",
         ),
     ] = None,
+    scenes: Annotated[
+        Path | None,
+        option(
+            _SETS,
+            "Whole photos with every object boxed, for the detector: a boxes.csv, or its folder.",
+            metavar="FILE",
+        ),
+    ] = None,
     markup: Annotated[
         str | None,
         typer.Option(
@@ -110,6 +118,7 @@ def train(
     if only and ("speech" in only) != bool(speech):
         raise HaartrackError("--only speech and --speech go together")
     from calibration.cli.sets import read_sets
+    from calibration.data.labels.scenes import read_scenes
     from calibration.data.markups import check_point_count, choose_markup
     from calibration.data.portraits import read_people
     from tracker.model.model_file import load_model, save_model
@@ -122,6 +131,11 @@ def train(
     chosen = earlier.markup if earlier else choose_markup(samples, markup)
     check_point_count(samples, chosen)
     portraits = read_people([list(map(Path, each.split(os.pathsep))) for each in people or ()])
+    boxed = read_scenes(scenes) if scenes else []
+    if "detector" in (only or ()) and chosen.is_face and not boxed:
+        raise HaartrackError(
+            "a detector of faces needs --scenes; without one, a model uses the shipped detector"
+        )
     refuse_other_file(out, ".haar")
     check_output(out, "model", data)
     say(f"{counted(len(samples), 'labelled object')} with {chosen.point_count} points; markup {chosen.name}")
@@ -148,6 +162,7 @@ def train(
             count,
             seed,
             people=portraits,
+            scenes=boxed,
             base=earlier,
             parts=only or PARTS,
             folder=folder,

@@ -1,7 +1,6 @@
 """Fits a model to labelled images, from where a detector would start it."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from calibration.evaluation.metrics import point_to_boundary_error, point_to_poi
 from calibration.progress import Report, no_report
 from tracker import Model, Tracker
 from tracker.arrays import Array, Image, Points
-from tracker.locate.viola_jones import FRONTAL, box_around, box_similarity, window_size
+from tracker.locate.viola_jones import FRONTAL, box_around, box_similarity, opencv_cascade
 from tracker.model.markup import Markup
 from tracker.model.shape_model import to_image
 from tracker.source.images import read_image
@@ -40,12 +39,6 @@ def errors_of(shapes: Array, truth: Array, markup: Markup) -> dict[str, Array]:
     }
 
 
-@cache
-def _cascade(path: str) -> cv2.CascadeClassifier:
-    window_size(path)  # refuses a bad file
-    return cv2.CascadeClassifier(path)
-
-
 def detected_box(
     image: Image, points: Points, cascade: str = FRONTAL, is_face: bool = True
 ) -> tuple[float, float, float, float] | None:
@@ -58,7 +51,7 @@ def detected_box(
 
     smallest = (int(min(label[2:]) / 2),) * 2  # no smaller box can overlap enough
     grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    boxes = np.array(_cascade(cascade).detectMultiScale(grey, 1.1, 3, minSize=smallest)).tolist()
+    boxes = np.array(opencv_cascade(cascade).detectMultiScale(grey, 1.1, 3, minSize=smallest)).tolist()
     return max((tuple(box) for box in boxes if overlap(box) >= LEAST_OVERLAP), key=overlap, default=None)
 
 

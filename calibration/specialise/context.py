@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from calibration.data.crops import Crop
 from calibration.data.labels import Sample
+from calibration.data.labels.scenes import Scene
 from calibration.data.sets import LabelledSet, TrainingData, load_sets
 from calibration.examples.augment import Augmenter
 from calibration.examples.source import ExampleSource
@@ -29,6 +30,7 @@ class Context:
     scratch: Path  # a file for the images' pixels
     people: Sequence[Sample] = ()  # photos from which to learn who is who
     speech: Path | None = None  # a folder of talking clips
+    scenes: Sequence[Scene] = ()
 
     @cached_property
     def data(self) -> TrainingData:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -16,8 +17,6 @@ from tracker.features.gradient_integral import MIN_PATCH_SIZE, SELECTIVITY, inte
 from tracker.features.kinds import blank_features
 from tracker.kernels.frames import checked_frame
 from tracker.kernels.patch import sample_patch
-from tracker.locate.cascade import read_cascade
-from tracker.locate.viola_jones import FRONTAL, PROFILE
 from tracker.model.shape_model import to_image, to_model
 from tracker.source.demo import portrait
 from tracker.track.cuts import normalised_change
@@ -149,27 +148,14 @@ def test_change_equals_the_naive_one(seed):
     assert normalised_change(first, second, 3.0) == pytest.approx(np.abs(normal[0] - normal[1]).mean(), 1e-3)
 
 
-@pytest.mark.parametrize("path", [FRONTAL, PROFILE])
-def test_the_cascade_finds_the_windows_that_opencv_finds(path):
-    face = cv2.cvtColor(portrait(), cv2.COLOR_BGR2GRAY)
-    # Squeezing the left half makes a turned head of it, for the profile cascade.
-    grey, cascade, found = np.hstack([face, face[:, :262:2], face[:, 262:]]), read_cascade(path), 0
-    for width in range(70, 120, 2):
-        small = cv2.resize(grey, (width, width * len(grey) // grey.shape[1]), interpolation=cv2.INTER_AREA)
-        depths = cascade.depths(small.astype(np.float32), 10.0)
-        ours = {(2 * x, 2 * y) for y, x in np.argwhere(depths == len(cascade.stage_ends))}
-        hits = cv2.CascadeClassifier(path).detectMultiScale(small, 2, 0, 0, (20, 20), (20, 20))
-        theirs = {(x, y) for x, y, _, _ in hits}
-        # OpenCV skips the window after one that fails the first stage.
-        assert theirs <= ours and all(depths[y // 2, x // 2 - 1] == 0 for x, y in ours - theirs)
-        found += len(theirs)
-    assert found > 0
-
-
 @pytest.mark.skipif("NUMBA_BOUNDSCHECK" in os.environ, reason="this is the inner run")
 def test_kernels_pass_on_a_generic_processor_with_bounds_checked(tmp_path):
     settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    tests = [__file__, __file__.replace("test_kernels", "test_meaning")]
+    tests = [
+        __file__,
+        __file__.replace("test_kernels", "test_meaning"),
+        Path(__file__).parents[1] / "finding" / "test_kernels.py",
+    ]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
     run = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout

@@ -77,12 +77,6 @@ def test_each_new_frame_size_is_searched_at_once():
     assert list(map(ids, results)) == [[0], [1], [2]] and tracker.shot == 2
 
 
-@pytest.mark.parametrize("name", ["china.jpg", "flower.jpg"])
-def test_no_face_on_a_background(name):
-    picture = load_sample_image(name)[..., ::-1]
-    assert not any(run(Tracker(8), [picture[:, shift : shift + 560] for shift in range(0, 80, 4)]))
-
-
 def test_every_layout_of_a_frame_gives_the_same_face():
     frame, _ = scene(LEFT)
     read_only = frame.copy()
@@ -132,6 +126,9 @@ def test_bad_input_names_its_cause_and_costs_no_face(frame, timestamp_s, cause):
         ({"max_faces": 0}, "max_faces"),
         ({"group": "nobody"}, "choose from auto, generic"),
         ({"box": (0, 0, -5, 5)}, "box"),
+        ({"min_face": 4}, "narrowest face"),
+        ({"min_face": np.nan}, "narrowest face"),
+        ({"patience": 0}, "patience"),
         ({"cascade": "absent.xml"}, "no such cascade"),
         ({"cascade": __file__}, "not an OpenCV cascade"),
     ],

@@ -11,8 +11,8 @@ from tracker import HaartrackError
 from tracker.features import cells
 from tracker.features.cells import cell_channels, read_tiles, read_windows, sample_tiles, window_offsets
 from tracker.locate.boxes import best_distinct, corrected
+from tracker.locate.cascade import surviving_windows
 from tracker.locate.pyramid import build_pyramid
-from tracker.locate.rejection import surviving_windows
 from tracker.model.detector import WINDOW_CELLS, WINDOW_FEATURES, WINDOW_OBJECT, Cascade
 
 

@@ -37,11 +37,11 @@ def test_tracker_options_reach_the_tracker(haartrack, clip, monkeypatch):
     monkeypatch.setattr(stream, "Tracker", lambda **options: given.append(options) or real())
     haartrack("track", clip, "--end", "0.01")
     options = "--max-faces 2 --model m --group g --person a --person b --adapt --no-smooth"
-    options += " --box 1,2,3,4 --cascade c"
+    options += " --box 1,2,3,4 --cascade c --min-face 50"
     haartrack("track", clip, "--end", "0.01", *options.split())
     assert (given[0]["max_faces"], given[0]["smooth"], given[0]["adapt"]) == (1000, True, False)
     expected = {"max_faces": 2, "model": "m", "group": "g", "persons": ["a", "b"], "cascade": "c"}
-    expected |= {"adapt": True, "smooth": False, "box": [1, 2, 3, 4]}
+    expected |= {"adapt": True, "smooth": False, "box": [1, 2, 3, 4], "min_face": 50}
     assert json.loads(json.dumps(given[1], default=str)) == expected
 
 

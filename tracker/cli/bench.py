@@ -33,6 +33,7 @@ def bench(
     max_faces: Annotated[
         int, options.option("Tracker", "The most faces to hold.", min=1, show_default=True)
     ] = 1,
+    min_face: options.MinFace = None,
     model: options.ModelPath = None,
     group: options.Group = "auto",
     person: options.Persons = None,
@@ -41,7 +42,9 @@ def bench(
     cascade: options.Cascade = None,
 ) -> None:
     """Measure the tracker's speed on this computer, step by step."""
-    tracking = options.tracker_options(model, group, person, box, cascade, max_faces=max_faces, adapt=adapt)
+    tracking = options.tracker_options(
+        model, group, person, box, cascade, min_face, max_faces=max_faces, adapt=adapt
+    )
     began_s = time.perf_counter()
     load_tracker()
     from tracker.cli.timing import describe_machine, time_tracking

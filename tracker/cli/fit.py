@@ -17,6 +17,7 @@ def fit(
     ] = None,
     crops: options.Crops = None,
     max_faces: options.MaxFaces = None,
+    min_face: options.MinFace = None,
     model: options.ModelPath = None,
     group: options.Group = "auto",
     person: options.Persons = None,
@@ -24,7 +25,7 @@ def fit(
     cascade: options.Cascade = None,
 ) -> None:
     """Find the faces in still images. With no output named, prints JSON Lines."""
-    tracking = options.tracker_options(model, group, person, box, cascade)
+    tracking = options.tracker_options(model, group, person, box, cascade, min_face)
     load_tracker()
     from tracker.cli.stills import fit_stills
     from tracker.sinks.outputs import STDOUT, list_outputs

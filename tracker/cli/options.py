@@ -35,6 +35,12 @@ MaxFaces = Annotated[
         metavar="N",
     ),
 ]
+MinFace = Annotated[
+    int | None,
+    option(
+        "Tracker", "The narrowest face to look for; a larger one is faster. Default: 32.", metavar="PIXELS"
+    ),
+]
 ModelPath = Annotated[
     Path | None, option("Tracker", "A model file to use in place of the shipped one.", metavar="FILE")
 ]
@@ -61,10 +67,13 @@ def tracker_options(
     persons: list[Path] | None = None,
     box: str | None = None,
     cascade: Path | None = None,
+    min_face: int | None = None,
     **others: Any,
 ) -> dict[str, Any]:
     """Keywords for `Tracker`."""
     numbers = _numbers(box, r"[, ]+", 4, "--box takes X,Y,W,H, such as 200,80,160,160")
+    if min_face is not None:
+        others["min_face"] = min_face
     return {
         "model": model,
         "group": group,

@@ -49,6 +49,7 @@ def track(
     rate: options.Rate = None,
     mirror: Annotated[bool, option("Source", "Flip left and right.", "--mirror")] = False,
     max_faces: options.MaxFaces = None,
+    min_face: options.MinFace = None,
     model: options.ModelPath = None,
     group: options.Group = "auto",
     person: options.Persons = None,
@@ -76,7 +77,9 @@ def track(
     ] = None,
 ) -> None:
     """Follow the faces in a video, a camera or a stream, or in a whole archive of clips."""
-    tracking = options.tracker_options(model, group, person, box, cascade, adapt=adapt, smooth=smooth)
+    tracking = options.tracker_options(
+        model, group, person, box, cascade, min_face, adapt=adapt, smooth=smooth
+    )
     times = {"start_s": options.parse_time(start, 0.0), "end_s": options.parse_time(end, math.inf)}
     reading: dict[str, Any] = times | {"mirror": mirror, "size": options.parse_size(size), "rate": rate}
     require_opencv()

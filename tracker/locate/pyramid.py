@@ -36,9 +36,13 @@ class Pyramid(NamedTuple):
         return _boxes(origins, self.planes.shape[2], levels, rectangles, scales, 1j**quarter_turns)
 
 
+def grey_of(frame: Image) -> Image:
+    return frame[:, :, 0] if frame.shape[2] == 1 else cv2.cvtColor(frame, _TO_GREY[frame.shape[2]])
+
+
 def build_pyramid(frame: Image, object_width: float, steps: int) -> Pyramid:
     """The first level suits objects `object_width` wide. Each `steps` levels on, they are twice that."""
-    grey = frame[:, :, 0] if frame.shape[2] == 1 else cv2.cvtColor(frame, _TO_GREY[frame.shape[2]])
+    grey = grey_of(frame)
     layout = _plan(*grey.shape, object_width / WINDOW_OBJECT, steps)
     sheet, pictures = np.zeros(layout.shape, np.uint8), list[Image]()
     for level, (left, top, width, height) in enumerate(layout.rectangles.tolist()):

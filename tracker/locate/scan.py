@@ -1,20 +1,20 @@
 """One scan of a region by the detector, from its pyramid to the shapes at which fits start."""
 
 from collections.abc import Sequence
+from math import hypot
 from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Image, Points
+from tracker.arrays import Array, Image, Points
 from tracker.features.cells import window_offsets
 from tracker.fit.place import SAME_PLACE, Place
 from tracker.locate.boxes import apart_from
+from tracker.locate.cascade import surviving_windows
 from tracker.locate.changes import Region
 from tracker.locate.detection import SAME_VIEW, Hits, judged, reviewed, screened
 from tracker.locate.pyramid import build_pyramid
-from tracker.locate.rejection import surviving_windows
 from tracker.model.detector import SHAPE, WINDOW_CELLS, WINDOW_OBJECT, Detector
-from tracker.model.shape_model import to_image
 
 STEPS = 2  # levels an octave; a third gains nothing on the validation scenes
 SAME_OBJECT = (SAME_PLACE, 3.0)  # reach and ratio
@@ -26,11 +26,17 @@ class Care(NamedTuple):
     strictness: float  # of the cascade
     screen_logit: float
     judge_logit: float  # for a second look, and after that for a fit
+    fit_margin: float  # how far under the model's `found_logit` a sure detector may excuse a fit
 
 
 class Start(NamedTuple):
-    points: Points
-    logit: float  # the detector's
+    box: Array
+    shape: Points  # in the box
+    logit: float | None  # the detector's, if it gives one
+
+    @property
+    def width(self) -> float:
+        return hypot(*self.box[:2].tolist())
 
 
 class Scan:
@@ -59,4 +65,4 @@ class Scan:
             return []
         hits = reviewed(detector, frame, hits).best(care.judge_logit, SAME_OBJECT)
         shapes = detector.mean + (hits.outputs[:, SHAPE] @ detector.modes).reshape(-1, *detector.mean.shape)
-        return list(map(Start, map(to_image, shapes, hits.boxes), hits.logits.tolist()))
+        return list(map(Start, hits.boxes, shapes, hits.logits.tolist()))

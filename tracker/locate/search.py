@@ -1,29 +1,43 @@
-"""The search policy: where to look for new faces in each frame, and how long."""
+"""The search policy: when and where to look for new faces. It counts frames, and never reads the clock."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
-from os import PathLike, fspath
+from contextlib import contextmanager
+from itertools import cycle, islice
+from math import ceil, log2
+from numbers import Integral, Real
+from os import PathLike
+from time import perf_counter
 
 from tracker.arrays import Image
-from tracker.errors import HaartrackError
-from tracker.fit.fit import Fit
+from tracker.errors import require
+from tracker.fit.fit import SMALLEST_WIDTH, Fit
 from tracker.fit.fitter import Fitter
 from tracker.fit.place import Place
+from tracker.kernels.frames import MAX_SIDE
+from tracker.locate.changes import Changes
 from tracker.locate.finder import Finder
-from tracker.locate.sweep import Sweep
-from tracker.locate.tiles import FACE_VIEWS, PHASES, box_side, plan_tiles, shifted, window_count
-from tracker.locate.viola_jones import Tile, View, box_similarity, window_size
+from tracker.locate.scan import STEPS, Care, Scan
+from tracker.locate.viola_jones import CascadeScan, box_similarity
 from tracker.model.model import Model
 from tracker.model.shape_model import to_image
 from tracker.model.stage import Stage
 
+MIN_FACE = 32  # pixels
+# Frames between scans: for a source that must pick a face up within 0.3 s, and for one that can look back.
+LIVE_PATIENCE, FILE_PATIENCE = 6, 30
+RESTING_FRAMES = 90  # between scans of the whole picture, changed or not
+TURNED_FRAMES = 24  # within which each quarter turn gets a look, if `patience` allows
+# While a face is held, turned ones are looked for only from this share of the picture's shorter side.
+TURNED_SIZE = 1 / 6
+# The width that a scan's first level suits, over that of the narrowest face. Scans take these in turn, so
+# that a face which falls between the windows of one meets those of the next.
+PHASES = (1.19, 1.06, 1.33)
 # A newcomer must be this much wider than a held face to take its place, or two of a size would alternate.
 TAKEOVER = 1.2
-# Viola-Jones windows (about 0.1 µs each) that a frame may spend on new faces: usually, and after a cut.
-SEARCH_BUDGET, CUT_BUDGET = 18_000, 140_000
-# With `max_faces` held, only every so many frames look for a larger face, within this budget.
-FULL_SEARCH_PERIOD, FULL_BUDGET = 8, 4_000
-LARGE_FACE = 0.25  # of the picture's shorter side
+# A still gets one chance. In a video, a fit that would be dropped in the next frame is no use.
+STILL = Care(strictness=0.6, screen_logit=-2.5, judge_logit=-2.0, fit_margin=20.0)
+VIDEO = Care(strictness=1.6, screen_logit=-1.0, judge_logit=-1.0, fit_margin=0.5)
+_TURNS = (1, 3, 2)
 
 
 def least_width(places: Sequence[Place], max_faces: int) -> float:
@@ -40,74 +54,102 @@ class Search:
         fitter: Fitter,
         narrow: Stage,
         max_faces: int,
-        box: tuple[float, float, float, float] | None,
-        cascade: str | PathLike[str] | None,
+        box: tuple[float, float, float, float] | None = None,
+        cascade: str | PathLike[str] | None = None,
+        min_face: float = MIN_FACE,
+        patience: int = LIVE_PATIENCE,
     ):
+        sized = isinstance(min_face, Real) and SMALLEST_WIDTH <= min_face <= MAX_SIDE
+        require(
+            sized, f"the narrowest face must be {SMALLEST_WIDTH:g} to {MAX_SIDE} pixels, not {min_face!r}"
+        )
+        counted = isinstance(patience, Integral) and patience >= 1
+        require(counted, f"patience must be a whole number of frames from 1, not {patience!r}")
         self._in_box = None if box is None else to_image(model.box_shape, box_similarity(box))
-        self._views = _views(model, cascade, box is not None)
-        self._finder = Finder(model, fitter, narrow)
+        self._finder = Finder(model, fitter, narrow, cascade) if box is None or cascade is not None else None
         self._fitter, self._narrow, self._max_faces = fitter, narrow, max_faces
-
-    @property
-    def seconds(self) -> float:
-        """Spent in Viola-Jones."""
-        return self._finder.seconds
+        self._min_face, self._patience = float(min_face), patience
+        self._turns_a_scan = min(ceil(len(_TURNS) * patience / TURNED_FRAMES), len(_TURNS))
+        # A change counts until every turn has seen it. The narrowest face spans two cells.
+        self._changes = Changes(ceil(len(_TURNS) / self._turns_a_scan), min_face / 2)
+        self.seconds = 0.0  # spent in the detector
+        self.restart()
 
     def in_box(self, frame: Image) -> Fit | None:
         """The fit from the user's box, however unsure."""
         return None if self._in_box is None else self._fitter.converge(frame, self._in_box, self._narrow)
 
-    def whole(self, frame: Image, taken: Sequence[Place] = ()) -> list[Fit]:
-        """The faces in a picture, less those too small to beat the ones found before them."""
-        found: list[Fit] = []
-        places = list(taken)
-        for fit in self._finder.search(frame, self._all_tiles(frame, places), list(taken)):
-            found.append(fit)
-            places.append(fit.place)
+    def whole(self, frame: Image, care: Care = STILL) -> list[Fit]:
+        """The faces in a still: the upright ones, or if there are none, those at the other quarter turns."""
+        if not self._finder:
+            return []
+        with self._timed():
+            scan = self._finder.scan(frame, (0, 0, *frame.shape[1::-1]), self._min_face * PHASES[0])
+        found = self._look(scan, frame, care, [], 0)
+        for turn in () if found else _TURNS:
+            found += self._look(scan, frame, care, [fit.place for fit in found], turn)
         return found
 
     def restart(self) -> None:
-        """After a cut."""
-        self._sweep.restart()
+        """For a new video or shot: the next frame is scanned whole."""
+        self._changes.forget()
+        self._phases, self._turns = cycle(PHASES), cycle(_TURNS)
+        self._waited, self._rested, self._held = max(self._patience, FILE_PATIENCE), 0, 0
+        self._looks: list[tuple[Scan | CascadeScan, int]] = []
 
-    def newcomers(self, frame: Image, index: int, held: Sequence[Fit], cut: bool) -> list[Fit]:
-        """The faces beside the `held` ones that a video's frame has time to find. Index 0 begins a video."""
-        full = len(held) >= self._max_faces
-        if full and not cut and index % FULL_SEARCH_PERIOD:
+    def newcomers(self, frame: Image, held: Sequence[Place]) -> list[Fit]:
+        """The faces beside the `held` ones that a video's next frame has time for: one look at most."""
+        self._waited += 1
+        self._rested += 1
+        if len(held) < self._held:  # a face that it outranked may have sat still all along
+            self._changes.forget()
+        self._held = len(held)
+        # Only a larger face could enter a full tracker, and that is in no hurry.
+        patience = self._patience if len(held) < self._max_faces else max(self._patience, FILE_PATIENCE)
+        if self._finder and self._waited >= patience and not self._looks:
+            with self._timed():
+                self._begin_scan(self._finder, frame, least_width(held, self._max_faces))
+        if not self._looks:
             return []
-        taken = [fit.place for fit in held]
-        if index == 0:
-            self._sweep = Sweep(frame.shape[1], frame.shape[0], self._views)
-            return self.whole(frame, taken)
-        due = self._sweep.due(frame, index, least_width(taken, self._max_faces), [fit.points for fit in held])
-        budget = CUT_BUDGET if cut else FULL_BUDGET if full else SEARCH_BUDGET
-        return list(self._finder.search(frame, due, taken, budget))
-
-    def _all_tiles(self, frame: Image, found: list[Place]) -> Iterator[tuple[Tile, int]]:
-        """`found` grows as the caller goes on."""
-        tiles = plan_tiles(frame.shape[1], frame.shape[0], self._views)
-        for tile in tiles:
-            if box_side(tile) >= least_width(found, self._max_faces):
-                yield tile, window_count(tile)
-        # A large face is cheap to look for, so before giving up try the windows in between too.
-        for phase, tile in product(range(1, len(PHASES)), tiles):
-            if found:
-                return
-            if box_side(tile) >= LARGE_FACE * min(frame.shape[:2]):
-                yield shifted(tile, phase), window_count(tile)
-
-
-def _views(model: Model, cascade: str | PathLike[str] | None, has_box: bool) -> tuple[View, ...]:
-    if cascade is not None:
-        views: tuple[View, ...] = (View(fspath(cascade)),)
-    elif has_box:
-        views = ()
-    elif model.markup.is_face:
-        views = FACE_VIEWS
-    else:
-        raise HaartrackError(
-            f"the model is for {model.markup.name}, not faces, so it needs a box or a cascade to start from"
+        scan, turn = self._looks.pop(0)
+        return self._look(
+            scan, frame, VIDEO, held, turn, TURNED_SIZE * min(frame.shape[:2]) if held and turn else 0
         )
-    for view in views:
-        window_size(view.cascade)  # reads the file now, not in the middle of a video
-    return views
+
+    def _begin_scan(self, finder: Finder, frame: Image, least: float) -> None:
+        self._waited, region = 0, self._changes.region(frame)
+        if self._rested >= RESTING_FRAMES:
+            self._rested, region = 0, (0, 0, *frame.shape[1::-1])
+        if region:
+            skipped = int(STEPS * log2(max(least / self._min_face, 1)))  # levels, too small to matter
+            scan = finder.scan(frame, region, self._min_face * next(self._phases) * 2 ** (skipped / STEPS))
+            self._looks = [(scan, turn) for turn in (0, *islice(self._turns, self._turns_a_scan))]
+
+    def _look(
+        self,
+        scan: Scan | CascadeScan,
+        frame: Image,
+        care: Care,
+        taken: Sequence[Place],
+        turn: int,
+        least: float = 0,
+    ) -> list[Fit]:
+        """Largest first, until the rest could win no place."""
+        assert self._finder
+        with self._timed():
+            starts = scan.starts(frame, care, taken, turn, least)
+        places, found = list(taken), []
+        for start in sorted(starts, key=lambda start: -start.width):
+            if start.width * TAKEOVER**2 < least_width(places, self._max_faces):
+                break
+            fit = self._finder.fit(frame, start, care, turned=turn > 0)
+            if fit and not any(map(fit.place.overlaps, places)):
+                places.append(fit.place)
+                found.append(fit)
+        return found
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        began = perf_counter()
+        yield
+        self.seconds += perf_counter() - began

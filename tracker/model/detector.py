@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracker.arrays import Array, Points
-from tracker.errors import HaartrackError
+from tracker.errors import HaartrackError, require
 from tracker.features.cells import CHANNELS
 from tracker.model.graph import Graph
 
@@ -37,7 +37,7 @@ class Cascade:
     def __post_init__(self) -> None:
         trees, short = (len(self.floors), STAGE_TREES), MAX_STAGES * STAGE_TREES * MAX_LEAF + 1
         for name, shape, least, most, dtype in (
-            ("features", (*trees, SPLITS), 0, WINDOW_FEATURES - 1, np.uint16),
+            ("features", (*trees, SPLITS), 0, WINDOW_FEATURES - 1, np.int16),
             ("thresholds", (*trees, SPLITS), 0, 127, np.int8),
             ("leaves", (*trees, LEAVES), -MAX_LEAF, MAX_LEAF, np.int8),
             ("floors", trees[:1], -short, short, np.int16),
@@ -60,16 +60,17 @@ class Detector:
     modes: Array  # (K, 2N), each a standard deviation long
     mirrors: bool  # whether the mirror image of an object is one too
 
-    def validate(self) -> None:
-        points, arrays = len(self.mean), (self.mean, self.modes)
-        if (self.mean.shape, self.modes.shape[1:]) != ((points, 2), (2 * points,)):
-            raise HaartrackError("its detector's shapes don't fit together")
-        if not all(array.dtype == np.float32 and (np.abs(array) < 10).all() for array in arrays):
-            raise HaartrackError("its detector's shapes are out of range")
+    def validate(self, points: int) -> None:
+        arrays, sizes = (self.mean, self.modes), (self.mean.shape, self.modes.shape[1:])
+        require(sizes == ((points, 2), (2 * points,)), "its detector's shapes and markup differ")
+        in_range = all(array.dtype == np.float32 and (np.abs(array) < 10).all() for array in arrays)
+        require(in_range, "its detector's shapes are out of range")
         for graph, inputs, modes in (
             (self.screen, WINDOW_FEATURES, 0),
             (self.judge, JUDGE_FEATURES, len(self.modes)),
         ):
+            given = [(each.name, each.shape[1:]) for each in graph.session.get_inputs()]
+            require(given == [("features", [inputs])], "a network of the detector reads the wrong features")
             network_outputs(graph, np.zeros((2, inputs), np.uint8), modes)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from tracker.arrays import Points
 from tracker.errors import require
 from tracker.model.appearance import Appearance
+from tracker.model.detector import Detector
 from tracker.model.graph import Graph
 from tracker.model.markup import Markup
 from tracker.model.parts import digest_of
@@ -35,6 +36,7 @@ class Model:
     found_logit: float = 2.0  # the log odds of a good fit from which a search has found the object
     format_1_digest: str = ""  # of a model that began in that format; its profiles name it so
     speech: Speech | None = None
+    detector: Detector | None = None  # a face model without one uses the shipped model's
 
     @property
     def all_stages(self) -> tuple[Stage, ...]:
@@ -62,7 +64,8 @@ class Model:
         )
         require(len(self.stages) > 0, "it has no stage")
         require(abs(self.found_logit) < 50, "its threshold is out of range")
-        for part in filter(None, (*self.all_stages, *self.groups.values(), self.appearance, self.speech)):
+        optional = self.appearance, self.speech, self.detector
+        for part in filter(None, (*self.all_stages, *self.groups.values(), *optional)):
             part.validate(points)
         require(not {AUTO, GENERIC} & set(self.groups), "a group has a reserved name")
         require(bool(self.groups) == bool(self.classifier), "its groups and classifier differ")

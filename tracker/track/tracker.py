@@ -12,7 +12,7 @@ from tracker.face.face import Face
 from tracker.fit.fitter import Fitter
 from tracker.kernels.frames import checked_frame
 from tracker.kernels.motion import smooth_points
-from tracker.locate.search import Search
+from tracker.locate.search import LIVE_PATIENCE, MIN_FACE, Search
 from tracker.model.model import AUTO, Model
 from tracker.model.model_file import load_model
 from tracker.model.profile import Profile, load_profile
@@ -34,7 +34,8 @@ class Tracker:
     """Follows up to `max_faces` faces through a video. It does no I/O, and belongs to one thread at a time.
 
     `group` is "auto", "generic" or one of the model's groups. `persons` are profiles. `box` (x, y,
-    width, height) or a `cascade` file takes the place of the face detector.
+    width, height) or a `cascade` file takes the place of the detector, which finds faces from `min_face`
+    pixels wide. A video is scanned for them every `patience` frames.
     """
 
     def __init__(
@@ -48,6 +49,8 @@ class Tracker:
         adapt: bool = False,
         box: tuple[float, float, float, float] | None = None,
         cascade: _Path | None = None,
+        min_face: float = MIN_FACE,
+        patience: int = LIVE_PATIENCE,
     ):
         if max_faces < 1:
             raise HaartrackError(f"max_faces must be at least 1, not {max_faces}")
@@ -61,7 +64,9 @@ class Tracker:
         selector = Selector(model, group, profiles)
         identities = Identities(model, selector.appearances)
         self._fitter = Fitter(model)
-        self._search = Search(model, self._fitter, selector.default.stage, max_faces, box, cascade)
+        self._search = Search(
+            model, self._fitter, selector.default.stage, max_faces, box, cascade, min_face, patience
+        )
         self._follower = Follower(model, self._fitter, selector, identities)
         self._roster = Roster(self._follower, identities, model.found_logit, max_faces)
         self.shot = 0
@@ -100,9 +105,7 @@ class Tracker:
             roster.retry(frame, interval_s if interval_s > 0 else DEFAULT_INTERVAL_S)
         if not roster.held:
             self._start_in_box(frame)
-        for fit in self._search.newcomers(
-            frame, self._frame_index, [track.fit for track in roster.held], cut
-        ):
+        for fit in self._search.newcomers(frame, [track.fit.place for track in roster.held]):
             roster.admit(self._follower.begin(frame, fit))
         self._frame_index += 1
         if len(roster.held) > 1:
@@ -143,6 +146,7 @@ class Tracker:
         self.shot += self._frame_index > 0
         self.reset()
         self._frame_size, self._cuts = frame.shape[:2], CutDetector()
+        self._search.restart()
 
     def _start_in_box(self, frame: Image) -> None:
         """The user vouches for the first frame. Later the box may be empty, so it counts as a search."""

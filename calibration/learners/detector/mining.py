@@ -13,8 +13,8 @@ from calibration.examples.backgrounds import _clutter, _library_photos
 from tracker.arrays import Array, Image
 from tracker.features.cells import window_offsets
 from tracker.locate.boxes import NO_BOXES, apart_from
+from tracker.locate.cascade import surviving_windows
 from tracker.locate.pyramid import Pyramid, build_pyramid
-from tracker.locate.rejection import surviving_windows
 from tracker.model.detector import WINDOW_CELLS, Cascade
 from tracker.source.photo import read_image
 
