@@ -80,7 +80,7 @@ def test_the_detector_and_the_fit_make_up_for_each_other():
         given = start._replace(logit=FOUND_LOGIT + detector_surplus)
         return bool(finder(fit_logit - fit_surplus).fit(frame, given, care, turned))
 
-    assert accepts(-0.5, 3) and not accepts(-0.5, 0.1) and not accepts(-3, 30)
+    assert accepts(-0.3, 3) and not accepts(-0.3, 0.1) and not accepts(-3, 30)
     assert accepts(3, -3) and not accepts(0.1, -3)
     assert not accepts(3, -3, VIDEO)
     assert accepts(TURNED_DOUBT / 2, 0) and not accepts(TURNED_DOUBT / 2, 0, turned=True)

@@ -74,6 +74,11 @@ def test_a_patient_scan_looks_at_every_turn_in_the_frames_that_follow(play):
     assert list(looks) == [0, 1, 2, 3] and {turn for turn, _ in looks.values()} == {0, 1, 2, 3}
 
 
+def test_beside_a_face_a_scan_looks_at_one_turn_unless_it_is_the_one_now_and_then(play):
+    looks = play(busy(100), held=lambda number: [FACE] * (number > 0), patience=FILE_PATIENCE)[1]
+    assert [number for number in looks if number >= 30] == [30, 31, 60, 61, 90, 91, 92, 93]
+
+
 def test_small_turned_faces_are_looked_for_only_while_none_is_held(play):
     looks = play(busy(8), held=lambda number: [FACE] * (number > 3))[1]
     assert [least for _, least in looks.values()] == [0, 0, 0, 60]

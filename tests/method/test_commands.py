@@ -18,7 +18,7 @@ from calibration.data.sets import LabelledSet
 from calibration.evaluation.metrics import point_to_point_error
 from calibration.model_tree import tree_recipe
 from calibration.train import PARTS, train_model
-from tracker import HaartrackError
+from tracker import HaartrackError, Tracker
 from tracker.locate.viola_jones import box_around
 from tracker.model.model_file import save_model
 
@@ -48,6 +48,16 @@ def test_the_tutorial(tmp_path):
     assert np.nanmean(point_to_point_error(tracked, truth, practice.STOVE)) < 0.03
     assert rows["success"].mean() > 0.9
     assert len(read_labels(tmp_path / "more")) == 10
+
+    tracker, (image, points) = Tracker(model=tmp_path / "stove.haar"), next(practice.clip_frames(1, seed=5))
+    away, back = np.roll(image, 160, 1), np.roll(image, 90, 1)
+    away[:, :70] = away[:, -70:] = 128
+    results = [
+        tracker.update(frame, n / 25) for n, frame in enumerate([image] * 5 + [away] * 10 + [back] * 9)
+    ]
+    assert all(results[:5]) and not any(results[5:15])
+    assert np.abs(results[-1][0].landmarks - points - (90, 0)).mean() < 3
+
     page = (tmp_path / "stove.html").read_text("utf-8")
     assert page.count("<h2>") == 9
     assert re.findall(r'(?:src|href)="(.{10})', page) == ["data:image"] * 6

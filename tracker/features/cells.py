@@ -105,13 +105,13 @@ def cell_channels(grey: Array) -> Array:
     return planes
 
 
-@lru_cache(maxsize=16)
-def _window_cells(cells: int, quarter_turns: int) -> Array:
+@lru_cache(maxsize=64)
+def _offsets(strides: tuple[int, ...], cells: int, quarter_turns: int) -> Array:
     channel, row, column = np.indices((CHANNELS, cells, cells)).reshape(3, -1)
     for _ in range(quarter_turns):
         channel = np.where(channel < DIRECTIONS, (channel + 2) % DIRECTIONS, channel)
         row, column = column, cells - 1 - row
-    return np.column_stack([channel, row, column]).astype(np.uint32)
+    return (channel * strides[0] + row * strides[1] + column).astype(np.uintp)
 
 
 def window_offsets(planes: Array, cells: int, quarter_turns: int = 0) -> Array:
@@ -119,7 +119,7 @@ def window_offsets(planes: Array, cells: int, quarter_turns: int = 0) -> Array:
 
     An object that is turned clockwise needs no new channels, only these other places to read them.
     """
-    return _window_cells(cells, quarter_turns) @ np.array(planes.strides, np.uint32)
+    return _offsets(planes.strides, cells, quarter_turns)
 
 
 @kernel

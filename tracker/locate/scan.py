@@ -12,12 +12,13 @@ from tracker.fit.place import SAME_PLACE, Place
 from tracker.locate.boxes import apart_from
 from tracker.locate.cascade import surviving_windows
 from tracker.locate.changes import Region
-from tracker.locate.detection import SAME_VIEW, Hits, judged, reviewed, screened
+from tracker.locate.detection import SAME_VIEW, judged, reviewed, screened
 from tracker.locate.pyramid import build_pyramid
 from tracker.model.detector import SHAPE, WINDOW_CELLS, WINDOW_OBJECT, Detector
 
 STEPS = 2  # levels an octave; a third gains nothing on the validation scenes
-SAME_OBJECT = (SAME_PLACE, 3.0)  # reach and ratio
+# Reach and ratio between hits on one object; and from a held one, beside which no size would get a place.
+SAME_OBJECT, ON_TAKEN = (SAME_PLACE, 3.0), (SAME_PLACE, 1e3)
 
 
 class Care(NamedTuple):
@@ -55,12 +56,15 @@ class Scan:
         offsets = window_offsets(pyramid.planes, WINDOW_CELLS, quarter_turns)
         first_level = int(pyramid.layout.scales[:, 0].searchsorted(least_width / WINDOW_OBJECT))
         origins = surviving_windows(detector.cascade, pyramid, offsets, first_level, care.strictness)
-        hits = screened(detector.screen, pyramid, origins, quarter_turns)
-        hits = Hits(hits.boxes + self._corner, hits.outputs).best(care.screen_logit, SAME_VIEW)
         if taken:
-            boxes = np.array([(width, 0, x, y) for x, y, width in taken], np.float32)
-            hits = hits.only(apart_from(hits.boxes, boxes, *SAME_OBJECT))
-        hits = judged(detector, frame, hits.boxes).best(care.judge_logit, SAME_VIEW)
+            boxes = np.array([(width, 0, x, y) for x, y, width in taken], np.float32) - self._corner
+            origins = origins[apart_from(pyramid.boxes(origins, 0), boxes, *ON_TAKEN)]
+        if not len(origins):
+            return []
+        hits = screened(detector.screen, pyramid, origins, quarter_turns).best(care.screen_logit, SAME_VIEW)
+        if not len(hits.boxes):
+            return []
+        hits = judged(detector, frame, hits.boxes + self._corner).best(care.judge_logit, SAME_VIEW)
         if not len(hits.boxes):
             return []
         hits = reviewed(detector, frame, hits).best(care.judge_logit, SAME_OBJECT)

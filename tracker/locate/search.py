@@ -35,8 +35,8 @@ PHASES = (1.19, 1.06, 1.33)
 # A newcomer must be this much wider than a held face to take its place, or two of a size would alternate.
 TAKEOVER = 1.2
 # A still gets one chance. In a video, a fit that would be dropped in the next frame is no use.
-STILL = Care(strictness=0.6, screen_logit=-2.5, judge_logit=-2.0, fit_margin=20.0)
-VIDEO = Care(strictness=1.6, screen_logit=-1.0, judge_logit=-1.0, fit_margin=0.5)
+STILL = Care(strictness=0.8, screen_logit=-2.0, judge_logit=-2.0, fit_margin=20.0)
+VIDEO = Care(strictness=2.0, screen_logit=-0.8, judge_logit=-0.3, fit_margin=0.5)
 _TURNS = (1, 3, 2)
 
 
@@ -108,7 +108,7 @@ class Search:
         patience = self._patience if len(held) < self._max_faces else max(self._patience, FILE_PATIENCE)
         if self._finder and self._waited >= patience and not self._looks:
             with self._timed():
-                self._begin_scan(self._finder, frame, least_width(held, self._max_faces))
+                self._begin_scan(self._finder, frame, held)
         if not self._looks:
             return []
         scan, turn = self._looks.pop(0)
@@ -116,14 +116,16 @@ class Search:
             scan, frame, VIDEO, held, turn, TURNED_SIZE * min(frame.shape[:2]) if held and turn else 0
         )
 
-    def _begin_scan(self, finder: Finder, frame: Image, least: float) -> None:
-        self._waited, region = 0, self._changes.region(frame)
+    def _begin_scan(self, finder: Finder, frame: Image, held: Sequence[Place]) -> None:
+        # Beside an upright face, one that lies on its side is too rare to be worth more than a look a scan.
+        self._waited, region, turns = 0, self._changes.region(frame), 1 if held else self._turns_a_scan
         if self._rested >= RESTING_FRAMES:
-            self._rested, region = 0, (0, 0, *frame.shape[1::-1])
+            self._rested, region, turns = 0, (0, 0, *frame.shape[1::-1]), len(_TURNS)
         if region:
-            skipped = int(STEPS * log2(max(least / self._min_face, 1)))  # levels, too small to matter
+            # Levels that are too small to win a place.
+            skipped = int(STEPS * log2(max(least_width(held, self._max_faces) / self._min_face, 1)))
             scan = finder.scan(frame, region, self._min_face * next(self._phases) * 2 ** (skipped / STEPS))
-            self._looks = [(scan, turn) for turn in (0, *islice(self._turns, self._turns_a_scan))]
+            self._looks = [(scan, turn) for turn in (0, *islice(self._turns, turns))]
 
     def _look(
         self,
