@@ -18,7 +18,7 @@ from tracker.model.stage import Stage
 # The detector's log odds that find an object whose fit has just the model's `found_logit`, and what each
 # further one of the fit's is worth, up to a limit. Set on the validation scenes.
 FOUND_LOGIT, FIT_WEIGHT, FIT_LIMIT = -1.1, 0.15, 4.0
-TURNED_DOUBT = 1.5  # few objects lie on their side, so that takes this much more
+TURNED_DOUBT = 3.0  # few objects lie on their side, so that takes this much more
 STRAYED = 0.3  # widths from its start, beyond which a fit is not on what the detector saw
 
 
