@@ -35,7 +35,8 @@ RIDGE = 0.2  # of the mean variance: a few minutes of speech can't settle the fa
 PAUSE_TICKS, QUIET = 12, 0.02  # a pause lasts this long, under this share of the clip's loud power
 SCENES = 12  # of each kind, for each speaker
 JITTER = 0.003  # in eye distances: the most that a fit of a small face adds to each measure
-WRONG_VOICE_COST = 3.0  # calling a listener a speaker is worse than missing some speech
+CROSSTALK_SHARE = 0.25  # of scenes, in which somebody else talks too
+WRONG_VOICE_COST = 4.0  # calling a listener a speaker is worse than missing some speech
 
 
 class Take(NamedTuple):
@@ -98,7 +99,12 @@ def learn_speech(takes: Sequence[Take], rng: Generator) -> Speech:
         for _ in range(SCENES):
             for lips, bands, speaks in _scenes(speaker, others, faces, rng):
                 odds = log_odds(by_lips, cues.lip_cues(lips))
-                examples.append((np.column_stack([odds, cues.sound_cues(lips, bands, *projections)]), speaks))
+                examples.append(
+                    (
+                        np.column_stack([odds, cues.sound_cues(lips, _broadcast(bands, rng), *projections)]),
+                        speaks,
+                    )
+                )
     return Speech(*_projections(speakers), by_lips, _classifier(examples, WRONG_VOICE_COST))
 
 
@@ -121,17 +127,24 @@ def _scenes(speaker: Take, others: Sequence[Take], faces: Sequence[Take], rng: G
     count, other = len(speaker.lips), others[rng.integers(len(others))]
     wrong = _looped(other.bands, count, rng)
     wrong = wrong * (speaker.bands.mean() / wrong.mean())
-    noise = (
-        wrong.mean(axis=0) * 10 ** rng.uniform(-4, -1) * rng.gamma(8, 1 / 8, wrong.shape).astype(np.float32)
-    )
+    own = speaker.bands
+    if rng.random() < CROSSTALK_SHARE:
+        own = own + _looped(wrong, count, rng) * rng.uniform(0.1, 1)
     lips, never = _shaken(speaker.lips, rng), np.zeros(count, bool)
-    yield Take(lips, speaker.bands + noise, speaker.speaks)
-    yield Take(lips, wrong + noise, never)
     silent = [face for face in faces if not face.speaks.any()]
     listener = _looped(silent[rng.integers(len(silent))].lips, count, rng)
-    yield Take(listener, speaker.bands + noise, never)
-    turns = [(lips, speaker.bands + noise, speaker.speaks), (listener - listener[0] + lips[-1], wrong, never)]
+    turns = [(lips, own, speaker.speaks), (listener - listener[0] + lips[-1], wrong, never)]
+    yield Take(lips, own, speaker.speaks)
+    yield Take(lips, wrong, never)
+    yield Take(listener, own, never)
     yield Take(*map(np.concatenate, zip(*turns, strict=True)))
+
+
+def _broadcast(bands: Array, rng: Generator) -> Array:
+    """With some noise, and its loudness evened out as a broadcaster's is."""
+    bands = bands + bands.mean(axis=0) * 10 ** rng.uniform(-4, -1) * rng.gamma(8, 1 / 8, bands.shape)
+    power = uniform_filter1d(bands.sum(axis=1, keepdims=True), 3, axis=0)
+    return (bands * (power / power.mean() + 0.003) ** -rng.uniform(0, 0.5)).astype(np.float32)
 
 
 def _looped(series: Array, count: int, rng: Generator) -> Array:

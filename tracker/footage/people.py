@@ -1,6 +1,6 @@
 """Joins tracks into people, across shots and clips. Where in doubt, they stay apart."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -42,100 +42,95 @@ class Person:
         return max((history for _, history in self.tracks), key=lambda h: h.seconds).thumbnails[size]
 
 
+class _Group(NamedTuple):
+    tracks: list[int]
+    # (S, 2), in order: when they are on screen. Each is footage + i·seconds, as complex numbers sort by both.
+    spans: Array
+
+    def meets(self, other: "_Group") -> bool:
+        """Whether the two are ever on screen at once."""
+        begun = np.searchsorted(self.spans[:, 0], other.spans[:, 1], "left")
+        return bool((begun > np.searchsorted(self.spans[:, 1], other.spans[:, 0], "right")).any())
+
+    def joined(self, other: "_Group") -> "_Group":
+        spans = np.sort(np.concatenate([self.spans, other.spans]), axis=0, kind="stable")
+        return _Group(self.tracks + other.tracks, spans)
+
+
 def join_people(footages: Sequence[Footage]) -> list[Person]:
     """In the order in which they first appear."""
     tracks = [(number, history) for number, each in enumerate(footages) for history in each.histories]
-    # As complex numbers, times sort by their footage first, so no two footages overlap.
-    times = np.array([(complex(n, history.start_s), complex(n, history.end_s)) for n, history in tracks])
-    comparable: dict[tuple[str, float], list[int]] = {}
-    groups = []
+    comparable: dict[tuple[str, float], list[_Group]] = defaultdict(list)
+    groups: list[_Group] = []
     for index, (number, history) in enumerate(tracks):
-        if history.description is None:
-            groups.append(np.array([index]))
-        else:
-            comparable.setdefault((footages[number].describer, footages[number].joined), []).append(index)
-    for (_, joined), indices in comparable.items():
-        descriptions = np.array([tracks[index][1].description for index in indices], np.float32)
-        groups += [np.take(indices, group) for group in _linked(descriptions, times[indices], joined)]
-    named = sorted(_named(groups, [history for _, history in tracks], times), key=lambda each: each[0].min())
+        rule = footages[number].describer, footages[number].joined
+        alone = _Group([index], number + 1j * np.array(history.spans))
+        (groups if history.description is None else comparable[rule]).append(alone)
+    for (_, joined), singles in comparable.items():
+        descriptions = np.array([tracks[each.tracks[0]][1].description for each in singles], np.float32)
+        groups += _linked(singles, descriptions, joined)
+    named = sorted(_named(groups, [history for _, history in tracks]), key=lambda each: min(each[0].tracks))
     return [
-        Person(number, name, [tracks[index] for index in np.sort(group)])
+        Person(number, name, [tracks[index] for index in sorted(group.tracks)])
         for number, (group, name) in enumerate(named)
     ]
 
 
-def _linked(descriptions: Array, times: Array, joined: float) -> Iterator[Array]:
-    """Average linkage by a chain of nearest neighbours, which needs no table of all pairs.
+def _linked(groups: list[_Group], means: Array, joined: float) -> Iterator[_Group]:
+    """Average linkage by a chain of nearest neighbours, which needs no table of all pairs as SciPy's does.
 
-    The mean likeness between two groups is the dot product of their means. Rows up to `count` are open.
+    The mean likeness between two groups is the dot product of their `means`. Both arguments are used up.
     """
-    means, count = descriptions, len(descriptions)
-    groups = [np.array([index]) for index in range(count)]
     chain: list[int] = []
 
-    def close(row: int) -> None:
-        nonlocal count
-        count -= 1
-        means[row], groups[row] = means[count], groups[count]
-        if count in chain:
-            chain[chain.index(count)] = row
+    def drop(row: int) -> None:
+        last = len(groups) - 1
+        means[row], groups[row] = means[last], groups[last]
+        groups.pop()
+        if last in chain:
+            chain[chain.index(last)] = row
 
-    while count:
-        chain = chain or [count - 1]
+    while groups:
+        chain = chain or [len(groups) - 1]
         row = chain[-1]
-        likeness = means[:count] @ means[row]
+        likeness = means[: len(groups)] @ means[row]
         likeness[row] = -np.inf
-        while likeness[best := int(likeness.argmax())] >= joined and _together(
-            times, groups[row], groups[best]
-        ):
+        while likeness[best := int(likeness.argmax())] >= joined and groups[row].meets(groups[best]):
             likeness[best] = -np.inf
         if likeness[best] < joined:
             yield groups[chain.pop()]
-            close(row)
+            drop(row)
         elif best in chain:
             del chain[chain.index(best) :]
-            sizes = len(groups[best]), len(groups[row])
+            sizes = len(groups[best].tracks), len(groups[row].tracks)
             means[best] = (sizes[0] * means[best] + sizes[1] * means[row]) / sum(sizes)
-            groups[best] = _merged(times, groups[best], groups[row])
-            close(row)
+            groups[best] = groups[best].joined(groups[row])
+            drop(row)
         else:
             chain.append(best)
 
 
-def _merged(times: Array, first: Array, second: Array) -> Array:
-    """A group is kept in order of time."""
-    if len(first) < len(second):
-        first, second = second, first
-    return np.insert(first, np.searchsorted(times[first, 0], times[second, 0]), second)
-
-
-def _together(times: Array, first: Array, second: Array) -> bool:
-    """Whether two groups are ever on screen at once."""
-    begun = np.searchsorted(times[first, 0], times[second, 1], "left")
-    return bool((begun > np.searchsorted(times[first, 1], times[second, 0], "right")).any())
-
-
-def _named(groups: list[Array], histories: list[History], times: Array) -> list[tuple[Array, str | None]]:
+def _named(groups: list[_Group], histories: list[History]) -> list[tuple[_Group, str | None]]:
     """A group takes the name that it bears for most of its time, and namesakes become one.
 
     Of two on screen at once, one is somebody else, so only the one seen longer keeps the name.
     """
     claims, unnamed = [], []
     for group in groups:
-        seconds: Counter[str | None] = Counter()
-        for index in group:
-            seconds[histories[index].name] += histories[index].seconds  # type: ignore[assignment]
-        name, most = seconds.most_common(1)[0]
-        if name and 2 * most > seconds.total():
-            claims.append((most, name, group))
+        seconds: dict[str | None, float] = defaultdict(float)
+        for index in group.tracks:
+            seconds[histories[index].name] += histories[index].seconds
+        name = max(seconds, key=seconds.__getitem__)
+        if name and 2 * seconds[name] > sum(seconds.values()):
+            claims.append((seconds[name], name, group))
         else:
             unnamed.append(group)
-    bearers: dict[str, Array] = {}
+    bearers: dict[str, _Group] = {}
     for _, name, group in sorted(claims, key=lambda claim: -claim[0]):
         if name not in bearers:
             bearers[name] = group
-        elif _together(times, bearers[name], group):
+        elif bearers[name].meets(group):
             unnamed.append(group)
         else:
-            bearers[name] = _merged(times, bearers[name], group)
+            bearers[name] = bearers[name].joined(group)
     return [*((group, name) for name, group in bearers.items()), *((group, None) for group in unnamed)]

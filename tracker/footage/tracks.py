@@ -1,6 +1,7 @@
 """Who is on screen, for how long, and who speaks: a record for each track in a stream of results."""
 
 import math
+from array import array
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tracker.arrays import Points
 from tracker.face.face import SPEAKS, Face
 from tracker.footage.glances import Glances
 from tracker.footage.history import History, extend
@@ -21,7 +21,7 @@ from tracker.model.parts import digest_of
 from tracker.source import Source, SourceOptions, open_source
 
 _BOX_SAMPLES = 128  # a longer track's boxes are thinned to between this many and twice as many
-_GONE_S = 60.0  # far longer than a lost face keeps its id, or than a score takes
+_ALIVE_S = 1.0  # a face that speaks this long is no photo, however calm it is otherwise
 
 
 class TrackRecord(NamedTuple):
@@ -61,30 +61,29 @@ def track_records(footages: Sequence[Footage], people: Iterable[Person]) -> list
 
 
 class _Open:
-    """A track that may go on."""
+    """A track of the current shot. A face that is lost may come back until the shot ends."""
 
     def __init__(self, history: History, glances: Glances) -> None:
         self.history, self.glances = history, glances
-        self.seen_s = glances.due_s
-        self._shapes: list[Points] = []
+        self._boxes = array("f")
         self._frames, self._stride = 0, 1
 
     def add(self, face: Face) -> None:
         if self._frames % self._stride == 0:
-            self._shapes.append(face.landmarks)
-            if len(self._shapes) == 2 * _BOX_SAMPLES:
-                self._shapes, self._stride = self._shapes[::2], 2 * self._stride
+            xs, ys = face.landmarks.T.tolist()
+            left, top = min(xs), min(ys)
+            self._boxes.extend((left, top, max(xs) - left, max(ys) - top))
+            if len(self._boxes) == 2 * 4 * _BOX_SAMPLES:
+                self._boxes = array("f", np.reshape(self._boxes, (-1, 4))[::2].tobytes())
+                self._stride *= 2
         self._frames += 1
         self.history.name = face.person
-        self.history.description = face._looks and face._looks.description
+        self.history.description = face._looks.description if face._looks else None
 
     def settle(self) -> None:
-        history, shapes = self.history, np.array(self._shapes)
-        boxes = np.hstack([shapes.min(axis=1), np.ptp(shapes, axis=1)])
-        history.box = tuple(np.median(boxes, axis=0).tolist())
+        history = self.history
+        history.box = tuple(np.median(np.reshape(self._boxes, (-1, 4)), axis=0).tolist())
         history.still, history.thumbnails = self.glances.still, self.glances.thumbnails
-        if history.still and history.speech:
-            history.speech = []
 
 
 class TrackLog:
@@ -111,29 +110,29 @@ class TrackLog:
         self._open: dict[int, _Open] = {}
         self._histories: dict[int, History] = {}
         self._last: Scored | None = None  # it lasts until the next frame, whose time is not known yet
-        self.start_s, self.end_s, self._tidy_s = math.inf, -math.inf, -math.inf
+        self._shot, self.start_s, self.end_s = 0, math.inf, -math.inf
 
     def add(self, result: Result) -> Sequence[Result]:
-        now_s = result.timestamp_s
+        if result.shot != self._shot:
+            self._settle()
+            self._shot = result.shot
         for face in result.faces:
             track = self._open.get(face.id) or self._begin(face, result)
-            track.seen_s = now_s
             track.add(face)
-            if now_s >= track.glances.due_s:
+            if result.timestamp_s >= track.glances.due_s:
                 track.glances.take(result.frame, face)
         light = result._replace(frame=self._replay.light(result.frame)) if self._replay else result
         ready = self._enter(self._speakers.add(light))
-        if now_s >= self._tidy_s:
-            self._tidy_s = now_s + _GONE_S
-            for face_id in [face_id for face_id, t in self._open.items() if t.seen_s < now_s - _GONE_S]:
-                self._open.pop(face_id).settle()
         return ready if self.marks_faces else (result,)
 
     def finish(self) -> Sequence[Result]:
         ready = self._enter(self._speakers.finish())
         self._last_until(self.end_s + 1 / self._source.rate)
-        for track in self._open.values():
-            track.settle()
+        self._settle()
+        for history in self._histories.values():
+            history.still &= history.speaking_seconds < _ALIVE_S
+            if history.still and history.speech:
+                history.speech.clear()
         return ready if self.marks_faces else ()
 
     @cached_property
@@ -157,6 +156,10 @@ class TrackLog:
         self._speakers.close()
         if self._replay:
             self._replay.close()
+
+    def _settle(self) -> None:
+        while self._open:
+            self._open.popitem()[1].settle()
 
     def _begin(self, face: Face, result: Result) -> _Open:
         new = History(face.id, result.shot, speech=[] if self._speakers.has_lips else None)

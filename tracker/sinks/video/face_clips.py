@@ -1,6 +1,6 @@
 """Each track as a steady, face-centred video with its sound."""
 
-from collections import deque
+from collections import Counter, deque
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -21,7 +21,7 @@ MOST_AT_ONCE = 100  # each has an encoder and an open file
 _SIDE = 6.0  # the picture's side, in the points' root mean square distance from their centre
 _STEADYING_S, _MOST_FRAMES_AHEAD = 0.3, 8  # the frame follows the face's mean place this far either way
 _ZOOM_S = 1.5  # its size follows more slowly, or it would breathe with each word and turn
-_LONGEST_GAP_S = 2.5  # a face that is lost for longer has a new id
+_LONGEST_GAP_S = 2.0  # a face that is lost for longer goes on in another video
 
 
 class _Clip:
@@ -66,10 +66,10 @@ class FaceClips(TracksTable):
         self._places: deque[dict[int, Array]] = deque([{}] * (2 * self._ahead), 2 * self._ahead + 1)
         self._waiting: deque[Result | None] = deque([None] * self._ahead)
         self._clips: dict[int, _Clip] = {}
-        self._begun: set[int] = set()
+        self._parts: Counter[int] = Counter()  # each face's videos so far
         self._sound: Sound | None = None
         self._first_s: float | None = None
-        self._now_s = 0.0
+        self._now_s, self._shot = 0.0, 0
 
     def write(self, result: Result) -> None:
         if self._first_s is None:
@@ -103,9 +103,10 @@ class FaceClips(TracksTable):
         self._now_s = now_s = max(self._now_s, result.timestamp_s - (self._first_s or 0))
         present = self._places[self._ahead]
         for face_id in [i for i in self._clips if i not in present]:
-            if self._clips[face_id].seen_s < now_s - _LONGEST_GAP_S:
+            if self._clips[face_id].seen_s < now_s - _LONGEST_GAP_S or result.shot != self._shot:
                 self._clips[face_id].finish()
                 del self._clips[face_id]
+        self._shot = result.shot
         if self._sound:
             needed_s = min((clip.seen_s for clip in self._clips.values()), default=now_s)
             self._sound.forget(round(needed_s * SOUND_RATE) - 1)
@@ -115,13 +116,12 @@ class FaceClips(TracksTable):
             clip.write(result.image, now_s, self._steadied(face_id), face_id in present)
 
     def _begin(self, face_id: int, now_s: float) -> None:
-        if face_id in self._begun:
-            return
-        self._begun.add(face_id)
         if len(self._clips) >= MOST_AT_ONCE:
-            self.notes = (f"only {MOST_AT_ONCE} faces at a time get a video, so some have none",)
+            self.notes = (f"only {MOST_AT_ONCE} faces at a time get a video, so some are missing",)
             return
-        path, place = self._folder / f"face_{face_id:03d}.mp4", self._steadied(face_id)
+        self._parts[face_id] += 1
+        part = f"_{self._parts[face_id]}" if self._parts[face_id] > 1 else ""
+        path, place = self._folder / f"face_{face_id:03d}{part}.mp4", self._steadied(face_id)
         assert place is not None
         self._clips[face_id] = _Clip(path, self._source.rate, self._sound, now_s, place[1].real)
 
