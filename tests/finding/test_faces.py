@@ -67,22 +67,25 @@ def test_no_face_on_a_background_that_training_never_saw(name):
     assert not first_found(Tracker(8), [picture[:, shift : shift - 80] for shift in range(0, 80, 2)])
 
 
-def test_the_detector_and_the_fit_make_up_for_each_other():
+def test_the_detector_and_the_fit_make_up_for_each_other(monkeypatch):
     model, (frame, _) = load_model(), scene(MIDDLE)
 
     def finder(found_logit):
         return Finder(replace(model, found_logit=found_logit), Fitter(model), model.stages[-1], None)
 
     (start,) = finder(0).scan(frame, (0, 0, 640, 360), 38).starts(frame, STILL, [])
-    fit_logit = finder(0).fit(frame, start, STILL, False).logit
+    fit = finder(0).fit(frame, start, STILL, False)
 
     def accepts(detector_surplus, fit_surplus, care=STILL, turned=False, start=start):
         given = start._replace(logit=FOUND_LOGIT + detector_surplus)
-        return bool(finder(fit_logit - fit_surplus).fit(frame, given, care, turned))
+        return bool(finder(fit.logit - fit_surplus).fit(frame, given, care, turned))
 
     assert accepts(-0.3, 3) and not accepts(-0.3, 0.1) and not accepts(-3, 30)
     assert accepts(3, -3) and not accepts(0.1, -3)
     assert not accepts(3, -3, VIDEO)
+    astray = start._replace(box=start.box + np.float32([0, 0, 0.35 * start.width, 0]))
+    monkeypatch.setattr(Fitter, "converge", lambda *_: fit)
+    assert accepts(3, 0.1, start=astray) and not accepts(3, -3, start=astray)
     assert accepts(TURNED_DOUBT / 2, 0) and not accepts(TURNED_DOUBT / 2, 0, turned=True)
 
 

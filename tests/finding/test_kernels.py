@@ -58,6 +58,13 @@ def test_turned_offsets_read_a_turned_object_as_upright(turns):
     assert np.abs(turned[0].astype(int) - read_tiles(tiles)[0]).max() <= 1
 
 
+def test_mirrored_features_are_those_of_the_mirror_image():
+    tiles = np.zeros((2, 44, 44), np.uint8)
+    tiles[:, :42, :42] = texture(42, 42), texture(42, 42)[:, ::-1]
+    features = read_tiles(tiles)
+    assert np.abs(cells.mirror_windows(features).astype(int) - features[::-1]).max() <= 1
+
+
 @pytest.mark.parametrize(("first_level", "strictness"), [(0, 0), (2, 3)])
 def test_the_vector_cascade_equals_a_walk_down_each_tree(first_level, strictness):
     cascade, pyramid = random_cascade(5), build_pyramid(texture(130, 170)[:, :, None], 24, 2)

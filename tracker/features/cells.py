@@ -5,6 +5,7 @@ contrast. Cell (j, i) covers the pixels from (4j + 1, 4i + 1). All values are by
 """
 
 from functools import lru_cache
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from tracker.kernels.vectors import LANES, larger, load, root, smaller, splat, s
 
 CELL, DIRECTIONS, CHANNELS = 4, 8, 10
 _GREY, _ENERGY = 8, 9  # rows of sums, after the directions'
+_MIRRORED = [4, 3, 2, 1, 0, 7, 6, 5, 8, 9]
 _TOP = 127.0
 # Added to a surround's gradients, so that noise in a flat region is not blown up: half a level a pixel.
 ENERGY_FLOOR = 500.0
@@ -131,6 +133,12 @@ def read_windows(planes: Array, origins: Array, offsets: Array) -> Array:
         for i in range(len(offsets)):
             features[n, i] = flat[origin + offsets[i]]
     return features
+
+
+def mirror_windows(features: Array) -> Array:
+    """Those that the windows' mirror images would give."""
+    cells = isqrt(features.shape[1] // CHANNELS)
+    return features.reshape(-1, CHANNELS, cells, cells)[:, _MIRRORED, :, ::-1].reshape(features.shape)
 
 
 @kernel

@@ -103,6 +103,12 @@ def flag_bits(_: Any, flags: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Its number, where some bit is set."""
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
+@intrinsic
 def sum_fours(_: Any, shorts: Any) -> Any:
     """Floats: the sum of each four neighbours, which are not negative and stay under 2¹⁶ together."""
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tracker.arrays import Array
 from tracker.kernels.compiled import kernel
@@ -14,6 +13,7 @@ from tracker.kernels.integer_vectors import (
     exceeds,
     flag_bits,
     load_bytes,
+    lowest_bit,
     totals_of,
     widen,
 )
@@ -67,7 +67,7 @@ def _scan(
             total = total + widen(gain)
             alive &= flag_bits(exceeds(total, totals_of(raised[stage])))
         while alive:
-            origins[count] = start + np.intp(trailing_zeros(alive))
+            origins[count] = start + lowest_bit(alive)
             alive &= alive - np.uint64(1)
             count += 1
     return origins[:count].copy()

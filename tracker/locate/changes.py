@@ -17,6 +17,10 @@ MARGIN_CELLS = 2  # the rim of a face may be as grey as what it hid
 GRID = 8  # regions end on this many parts of each side, so that the same few pyramids are planned
 
 
+def whole_of(frame: Image) -> Region:
+    return 0, 0, frame.shape[1], len(frame)
+
+
 class Changes:
     def __init__(self, scans: int, cell_pixels: float):
         self._thumbnails = deque[Array](maxlen=scans)
@@ -33,7 +37,7 @@ class Changes:
         now, before = sample_thumbnail(frame, cells), list(self._thumbnails)
         self._thumbnails.append(now)
         if len(before) != self._thumbnails.maxlen:
-            return 0, 0, width, height
+            return whole_of(frame)
         changed = (np.abs(before - now) > LEAST_CHANGE + RELATIVE_CHANGE * now).any(0)
         x, y, across, down = cv2.boundingRect(changed.view(np.uint8))
         if not across:

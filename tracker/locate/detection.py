@@ -1,13 +1,13 @@
 """One scan of a picture: the cascade, then the screen on its survivors, then the judge on the best."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from tracker.arrays import Array, Image
-from tracker.features.cells import read_tiles, read_windows, sample_tiles, window_offsets
+from tracker.features.cells import mirror_windows, read_tiles, read_windows, sample_tiles, window_offsets
 from tracker.locate.boxes import best_distinct, corrected
 from tracker.locate.pyramid import Pyramid
 from tracker.model.detector import (
@@ -53,29 +53,29 @@ def screened(screen: Graph, pyramid: Pyramid, origins: Array, quarter_turns: int
 
 
 def judged(detector: Detector, frame: Image, boxes: Array) -> Hits:
-    return _hits(detector.judge, boxes, map(read_tiles, _tiles(frame, boxes)), len(detector.modes))
+    return _hits(detector.judge, boxes, _close_views(frame, boxes), len(detector.modes))
 
 
 def reviewed(detector: Detector, frame: Image, hits: Hits) -> Hits:
     """The judge's hits, judged again on their corrected boxes and in a mirror. The log odds are the mean."""
-    again, logits = judged(detector, frame, hits.boxes), [hits.logits]
+    views, modes = list(_close_views(frame, hits.boxes)), len(detector.modes)
+    looks = [hits, _hits(detector.judge, hits.boxes, views, modes)]
     if detector.mirrors:
-        mirrored = hits.boxes * np.array([1, -1, -1, 1], np.float32)
-        mirrored[:, 2] += frame.shape[1] - 1
-        logits.append(judged(detector, frame[:, ::-1], mirrored).logits)
-    again.outputs[:, LOGIT] = sum(logits, again.logits) / (len(logits) + 1)
-    return again
+        looks.append(_hits(detector.judge, hits.boxes, map(mirror_windows, views), modes))
+    looks[1].outputs[:, LOGIT] = sum(look.logits for look in looks) / len(looks)
+    return looks[1]
 
 
-def _tiles(frame: Image, boxes: Array) -> Iterator[Array]:
-    return (sample_tiles(frame, some, JUDGE_CELLS, JUDGE_OBJECT) for some in _batches(boxes, JUDGE_BATCH))
+def _close_views(frame: Image, boxes: Array) -> Iterator[Array]:
+    for some in _batches(boxes, JUDGE_BATCH):
+        yield read_tiles(sample_tiles(frame, some, JUDGE_CELLS, JUDGE_OBJECT))
 
 
 def _batches(items: Array, size: int) -> Iterator[Array]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def _hits(graph: Graph, boxes: Array, batches: Iterator[Array], modes: int) -> Hits:
+def _hits(graph: Graph, boxes: Array, batches: Iterable[Array], modes: int) -> Hits:
     if not len(boxes):
         return Hits(boxes, np.zeros((0, SHAPE.start + modes), np.float32))
     outputs = np.concatenate([network_outputs(graph, features, modes) for features in batches])

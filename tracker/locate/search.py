@@ -14,7 +14,7 @@ from tracker.fit.fit import SMALLEST_WIDTH, Fit
 from tracker.fit.fitter import Fitter
 from tracker.fit.place import Place
 from tracker.kernels.frames import MAX_SIDE
-from tracker.locate.changes import Changes
+from tracker.locate.changes import Changes, whole_of
 from tracker.locate.finder import Finder
 from tracker.locate.scan import STEPS, Care, Scan
 from tracker.locate.viola_jones import CascadeScan, box_similarity
@@ -84,10 +84,11 @@ class Search:
         if not self._finder:
             return []
         with self._timed():
-            scan = self._finder.scan(frame, (0, 0, *frame.shape[1::-1]), self._min_face * PHASES[0])
+            scan = self._finder.scan(frame, whole_of(frame), self._min_face * PHASES[0])
         found = self._look(scan, frame, care, [], 0)
-        for turn in () if found else _TURNS:
-            found += self._look(scan, frame, care, [fit.place for fit in found], turn)
+        for turn in () if found else _TURNS:  # these must be clear to count, so less care loses none
+            places = [fit.place for fit in found]
+            found += self._look(scan, frame, VIDEO._replace(fit_margin=care.fit_margin), places, turn)
         return found
 
     def restart(self) -> None:
@@ -120,7 +121,7 @@ class Search:
         # Beside an upright face, one that lies on its side is too rare to be worth more than a look a scan.
         self._waited, region, turns = 0, self._changes.region(frame), 1 if held else self._turns_a_scan
         if self._rested >= RESTING_FRAMES:
-            self._rested, region, turns = 0, (0, 0, *frame.shape[1::-1]), len(_TURNS)
+            self._rested, region, turns = 0, whole_of(frame), len(_TURNS)
         if region:
             # Levels that are too small to win a place.
             skipped = int(STEPS * log2(max(least_width(held, self._max_faces) / self._min_face, 1)))

@@ -67,7 +67,7 @@ def _mine_windows(
     found, passed, windows = [], 0, 0
     for visit in course.backdrops.visits(visits, course.rng):
         origins, pyramid = visit.survivors(cascade), visit.pyramid
-        passed, windows = passed + len(origins), windows + np.count_nonzero(pyramid.layout.levels)
+        passed, windows = passed + len(origins), windows + int(np.count_nonzero(pyramid.layout.levels))
         ranks = course.rng.gumbel(size=len(origins))
         if screen:
             ranks += screened(screen, pyramid, origins, visit.quarter_turns).logits

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -91,6 +91,6 @@ def _drawn(rng: Generator) -> Image:
         return _clutter(DRAWN_SIDE, (), rng)
     photos = _library_photos(False)
     photo = photos[rng.integers(len(photos))]
-    matrix = cv2.getRotationMatrix2D((DRAWN_SIDE / 2,) * 2, rng.uniform(0, 360), rng.uniform(0.5, 2))
+    matrix: Any = cv2.getRotationMatrix2D((DRAWN_SIDE / 2,) * 2, rng.uniform(0, 360), rng.uniform(0.5, 2))
     matrix[:, 2] += rng.uniform(0, 1000, 2)
     return cv2.warpAffine(photo, matrix, (DRAWN_SIDE,) * 2, borderMode=cv2.BORDER_REFLECT)

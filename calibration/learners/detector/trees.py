@@ -13,7 +13,8 @@ FEATURE_SHARE = 0.25  # that a split chooses from
 # Of the objects' views. An object has several windows, so far fewer objects than views are lost.
 LOST_IN_A_STAGE = 0.004
 
-NO_CASCADE = Cascade(*(np.zeros((0, STAGE_TREES, n)) for n in (SPLITS, SPLITS, LEAVES)), np.zeros(0))
+_NO_SPLITS = np.zeros((0, STAGE_TREES, SPLITS))
+NO_CASCADE = Cascade(_NO_SPLITS, _NO_SPLITS, np.zeros((0, STAGE_TREES, LEAVES)), np.zeros(0))
 
 
 def add_stages(
