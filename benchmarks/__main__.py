@@ -14,7 +14,7 @@ import cv2
 from benchmarks.data import Setup
 from benchmarks.processes import PEER_PACKAGES, ROOT
 from benchmarks.results import markdown, write_section
-from benchmarks.suites import clips, commands, confidence, exact, finding, people, speed, stills
+from benchmarks.suites import clips, commands, confidence, exact, finding, news, people, speed, stills
 from tracker.errors import HaartrackError
 
 SUITES = {
@@ -31,6 +31,7 @@ SUITES = {
     "motion": exact.motion,
     "jitter": exact.jitter,
     "composites": exact.composites,
+    "news": news.news,
     "confidence": confidence.confidence,
     "speed": speed.speed,
     "tradeoff": speed.tradeoff,

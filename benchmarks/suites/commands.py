@@ -32,7 +32,9 @@ def _looped(clip: Path, seconds: float) -> Path:
     return cached_file(name, lambda path: subprocess.run([*ffmpeg, path], check=True))
 
 
-def _track(setup: Setup, source: Path, *options: object, output: str = "--out", **environment: str) -> Usage:
+def track_command(
+    setup: Setup, source: Path, *options: object, output: str = "--out", **environment: str
+) -> Usage:
     model = ["--model", setup.model_path] if setup.model_path else []
     with TemporaryDirectory() as folder:
         command = [
@@ -63,14 +65,14 @@ def command(setup: Setup) -> Iterator[Result]:
     with av.open(minute) as container:
         frames = container.streams.video[0].frames
     with one_core():
-        _track(setup, minute, "--end", 2)  # fills the caches
-        start_s = np.median([_track(setup, frame).seconds for _ in range(3)])
+        track_command(setup, minute, "--end", 2)  # fills the caches
+        start_s = np.median([track_command(setup, frame).seconds for _ in range(3)])
         with TemporaryDirectory() as empty:
-            cold = _track(setup, frame, NUMBA_CACHE_DIR=empty)
+            cold = track_command(setup, frame, NUMBA_CACHE_DIR=empty)
         yield Row("Start to exit on a one-frame clip, warm caches", start_s, " s", at_most=1.5)
         yield Row("The first time, compiling", cold.seconds, " s", at_most=20)
 
-        ours = _track(setup, minute, "--max-faces", 1).seconds
+        ours = track_command(setup, minute, "--max-faces", 1).seconds
         decode, decode_start = (
             measure([sys.executable, "-c", DECODE_ONLY, path]).seconds for path in (minute, frame)
         )
@@ -81,14 +83,14 @@ def command(setup: Setup) -> Iterator[Result]:
         yield Row("The same with both start-ups taken off", share, "%", at_least=80)
 
         turns = [
-            (_mediapipe(c.path, FACES_IN_A_FILE), _track(setup, c.path).seconds)
+            (_mediapipe(c.path, FACES_IN_A_FILE), track_command(setup, c.path).seconds)
             for c in setup.some(news_clips(setup), 1)
         ]
         speed = np.divide(*np.sum(turns, axis=0))
         yield Row("720p news clips, default options: speed against that script", speed, "×", at_least=2)
     yield Row(
         "Peak memory at 1080p, on all cores",
-        _track(setup, _talking_clip(setup, 1080)).peak_mb,
+        track_command(setup, _talking_clip(setup, 1080)).peak_mb,
         " MB",
         at_most=400,
     )
@@ -102,9 +104,9 @@ def archive(setup: Setup) -> Iterator[Result]:
         with TemporaryDirectory() as folder:
             for index in range(count):
                 shutil.copy(clip, Path(folder, f"{index}.mp4"))
-            return _track(setup, Path(folder), "--jobs", jobs, output="--out-dir")
+            return track_command(setup, Path(folder), "--jobs", jobs, output="--out-dir")
 
-    _track(setup, clip, "--end", 2)  # fills the caches
+    track_command(setup, clip, "--end", 2)  # fills the caches
     small, large, serial = run(few, 2), run(10 * few, 2), run(10 * few, 1)
     yield Row(f"{10 * few} clips of 240p with two workers", large.seconds, " s")
     yield Row("Speed against one worker", serial.seconds / large.seconds, "×", at_least=1.7)
@@ -150,7 +152,9 @@ def soak(setup: Setup) -> Iterator[Result]:
     yield Row("Ids given", len(ids))
 
     clip, minutes = _talking_clip(setup, 240), 2 if setup.quick else 60
-    short_mb, long_mb = (_track(setup, _looped(clip, seconds)).peak_mb for seconds in (60, 60 * minutes))
+    short_mb, long_mb = (
+        track_command(setup, _looped(clip, seconds)).peak_mb for seconds in (60, 60 * minutes)
+    )
     yield Row(
         f"Peak memory for {minutes} minutes of 240p to CSV against 1", long_mb / short_mb, "×", at_most=FLAT
     )

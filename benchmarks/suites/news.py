@@ -1,0 +1,194 @@
+"""People across shots, who speaks, and what both cost. Truth comes from how the videos are put together."""
+
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import combinations
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+
+from benchmarks.archives import write_archive
+from benchmarks.data import Setup, cached_file, pictures
+from benchmarks.processes import measure, one_core
+from benchmarks.results import Result, Row
+from benchmarks.suites.commands import DECODE_ONLY, track_command
+from benchmarks.suites.speed import news_clips
+from calibration.specialise.speech import read_take
+from tracker import list_tracks
+from tracker.arrays import Array
+from tracker.face.face import SPEAKS
+from tracker.footage.speech_cues import TICK_RATE
+from tracker.footage.stream import track_frames, tracker_for
+from tracker.footage.tracks import TrackLog
+from tracker.sinks.video.encoder import H264Writer
+from tracker.source import open_source
+
+HEAD, HEAD_FACE = 320, 110  # pixels: each clip is first cut down to a square around its face
+SHOT_FRAMES, PICTURE = 24, (640, 360)
+FRAMINGS = ((1.4, 320, 180), (0.5, 180, 140), (0.9, 450, 190))  # each return's zoom and centre
+PARTNERS = 3  # of each speaker: beside them, and as their voice-over
+# They smile, grimace or look about. The others talk.
+SILENT = {
+    "man_expressions_studio", "hands_over_face_stock", "webcam_moves_back",
+    "man_glasses_hoodie", "man_glasses_tight_crop",
+}  # fmt: skip
+INDEX = (
+    "import pathlib, sys; from tracker.archive.index import write_index as w; w(pathlib.Path(sys.argv[1]))"
+)
+
+
+def _made(name: str, *arguments: object) -> Path:
+    ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", *map(str, arguments), "-preset", "veryfast"]
+    return cached_file(f"news/{name}.mkv", lambda path: subprocess.run([*ffmpeg, path], check=True))
+
+
+def _head(setup: Setup, clip: Path) -> Path:
+    tracker = setup.tracker()
+    with closing(pictures(clip)) as frames:
+        points = next(faces[0].landmarks for frame in frames if (faces := tracker.fit(frame)))
+    zoom = HEAD_FACE / np.ptp(points[:, 0])
+    x, y = zoom * points.mean(axis=0)
+    framing = (
+        f"scale=iw*{zoom}:-1,pad=iw+{HEAD}+2:ih+{HEAD}+2:{HEAD // 2}:{HEAD // 2},crop={HEAD}:{HEAD}:{x}:{y}"
+    )
+    filters = f"fps={TICK_RATE},{framing},setsar=1"
+    return _made(clip.stem, "-i", clip, "-vf", filters, "-t", 10, "-c:a", "flac", "-ac", 1)
+
+
+def _programme(heads: Sequence[Path], name: str) -> tuple[Path, Array]:
+    """Everybody three times, from the start, middle and end of their clip. Also who is in each shot."""
+    rng = np.random.default_rng(0)
+    order = np.concatenate([rng.permutation(len(heads)) for _ in FRAMINGS])
+
+    def write(path: Path) -> None:
+        video = H264Writer(path, path.suffix, TICK_RATE, marked=False)
+        for shot, who in enumerate(order):
+            frames, turn = list(pictures(heads[who])), shot // len(heads)
+            zoom, x, y = FRAMINGS[(turn + who) % len(FRAMINGS)]
+            motion = np.array([[zoom, 0, x - zoom * HEAD / 2], [0, zoom, y - zoom * HEAD / 2]])
+            first = (len(frames) - SHOT_FRAMES) * turn // (len(FRAMINGS) - 1)
+            for number, frame in enumerate(frames[first : first + SHOT_FRAMES], shot * SHOT_FRAMES):
+                video.write(cv2.warpAffine(frame, motion, PICTURE), number / TICK_RATE)
+        video.finish()
+
+    return cached_file(f"news/{name}-{len(heads)}.mp4", write), order
+
+
+def _people(setup: Setup, heads: Sequence[Path]) -> Iterator[Result]:
+    path, order = _programme(heads, setup.split)
+    tracks = list_tracks(path, model=setup.model)
+    # Beside each shot's main face there may be a picture inset, or a bystander.
+    main = {}
+    for track in sorted(tracks, key=lambda track: track.width * track.seconds):
+        main[int((track.start + track.end) / 2 * TICK_RATE // SHOT_FRAMES)] = track.person_id
+    same, joined = np.transpose(
+        [
+            (order[a] == order[b], main.get(a, -1) == main.get(b, -2))
+            for a, b in combinations(range(len(order)), 2)
+        ]
+    )
+    what = f"{len(heads)} people in {len(order)} shots of a second"
+    yield Row(f"Joined pairs of tracks that are one person, {what}", 100 * same[joined].mean(), "%")
+    yield Row(f"Of the {same.sum()} same-person pairs, joined", 100 * joined[same].mean(), "%")
+    yield Row("Of those tracks, taken for photos", 100 * np.mean([track.still for track in tracks]), "%")
+
+
+def _scores(setup: Setup, path: Path, ticks: int) -> Array:
+    """(2, ticks): of the faces in the first square and in the second."""
+    scores = np.zeros((2, ticks))
+    with open_source(path) as source, TrackLog(source, setup.model, marks_faces=True) as log:
+        results = track_frames(source, tracker_for(source, None, model=setup.model))
+        for result in [*(ready for result in results for ready in log.add(result)), *log.finish()]:
+            for face in result.faces[::-1]:
+                if (tick := round(result.timestamp_s * TICK_RATE)) < ticks:
+                    scores[int(face.landmarks[:, 0].mean() > HEAD), tick] = face.speaking
+    return scores
+
+
+def _under(face: Path, voice: Path) -> Path:
+    sound = ["-stream_loop", -1, "-i", voice, "-map", "0:v", "-map", "1:a", "-c:v", "copy", "-c:a", "flac"]
+    return _made(f"{face.stem}-under-{voice.stem}", "-i", face, *sound, "-shortest")
+
+
+def _speaking(setup: Setup, talking: Sequence[Path], silent: Sequence[Path]) -> Iterator[Result]:
+    takes = {path: take for path in talking if (take := read_take(path, setup.model))}
+    speakers, shares = list(takes), dict[str, list[Array]]()
+    given = np.zeros(2)
+
+    def note(what: str, called: Array) -> None:
+        shares.setdefault(what, []).append(called)
+
+    def called(path: Path, like: Path) -> Array:
+        with open_source(like) as source:
+            return _scores(setup, path, int((source.duration_s or 0) * TICK_RATE))[0] >= SPEAKS
+
+    for number, (path, take) in enumerate(takes.items()):
+        ticks = len(take.speaks)
+        note(
+            "One face with its own sound: speech called speaking",
+            (_scores(setup, path, ticks) >= SPEAKS)[0, take.speaks],
+        )
+        mute = _made(f"{path.stem}-mute", "-i", path, "-an", "-c", "copy")
+        note("The same with no sound", (_scores(setup, mute, ticks) >= SPEAKS)[0, take.speaks])
+        for other in (speakers[(number + step) % len(speakers)] for step in range(1, PARTNERS + 1)):
+            inputs = ["-i", path, "-stream_loop", -1, "-i", other, "-filter_complex", "hstack=shortest=1"]
+            pair = _made(f"{path.stem}-beside-{other.stem}", *inputs, "-map", "0:a", "-c:a", "copy")
+            scores = _scores(setup, pair, ticks)
+            given += (scores >= SPEAKS).sum(axis=1)
+            note(
+                "Two talking faces, the sound of one: speech given to that face alone",
+                (scores[0] > SPEAKS)[take.speaks],
+            )
+            note(
+                "A talking face under another's voice: time called speaking",
+                called(_under(path, other), path),
+            )
+    for path in silent:
+        for voice in speakers[::2]:
+            note("A silent face under a voice: time called speaking", called(_under(path, voice), path))
+        mute = _made(f"{path.stem}-mute", "-i", path, "-an", "-c", "copy")
+        note("A silent face with no sound: time called speaking", called(mute, path))
+    for what, parts in shares.items():
+        yield Row(what, 100 * np.concatenate(parts).mean(), "%")
+    yield Row(
+        "Two talking faces: of the seconds called speaking, the right face's",
+        100 * given[0] / given.sum(),
+        "%",
+    )
+
+
+def _cost(setup: Setup, voice: Path) -> Iterator[Result]:
+    seconds, (tracks, people) = (5, (400, 100)) if setup.quick else (60, (20_000, 5_000))
+    for clip, _ in news_clips(setup):
+        loops = [part for path in (clip, voice) for part in ("-stream_loop", -1, "-i", path)]
+        streams = ["-map", "0:v", "-map", "1:a", "-c:v", "copy", "-c:a", "aac", "-ar", 48_000, "-ac", 2]
+        paths = [_made(f"{clip.stem}-{length}", *loops, *streams, "-t", length) for length in (seconds, 0.2)]
+        with one_core():
+            track_command(setup, paths[1], output="--tracks")  # fills the caches
+            decode = np.subtract(
+                *(measure([sys.executable, "-c", DECODE_ONLY, path]).seconds for path in paths)
+            )
+            ours = np.subtract(*(track_command(setup, path, output="--tracks").seconds for path in paths))
+        yield Row(
+            f"`--tracks` over the decode-only rate, less start-ups: {clip.stem}", 100 * decode / ours, "%"
+        )
+    with TemporaryDirectory() as folder:
+        write_archive(Path(folder), setup.model, tracks, people)
+        with one_core():
+            usage = measure([sys.executable, "-c", INDEX, folder])
+    yield Row(f"Joining and indexing {tracks:,} made-up tracks of {people:,} people", usage.seconds, " s")
+    yield Row("Its peak memory", usage.peak_mb, " MB")
+
+
+def news(setup: Setup) -> Iterator[Result]:
+    """People across shots, who speaks, and the cost of --tracks and of an archive's index."""
+    heads = [_head(setup, clip.path) for clip in setup.some(setup.clips("talking"), 6)]
+    silent = [_head(setup, clip.path) for clip in setup.clips("") if clip.path.stem in SILENT]
+    yield from _people(setup, heads)
+    talking = [head for head in heads if head.stem not in SILENT]
+    yield from _speaking(setup, talking, silent)
+    yield from _cost(setup, next(head for head in talking if read_take(head, setup.model)))
