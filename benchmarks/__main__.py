@@ -14,7 +14,7 @@ import cv2
 from benchmarks.data import Setup
 from benchmarks.processes import PEER_PACKAGES, ROOT
 from benchmarks.results import markdown, write_section
-from benchmarks.suites import clips, commands, confidence, exact, finding, news, people, speed, stills
+from benchmarks.suites import clips, commands, confidence, exact, finding, news, people, signals, speed, stills
 from tracker.errors import HaartrackError
 
 SUITES = {
@@ -33,6 +33,7 @@ SUITES = {
     "composites": exact.composites,
     "news": news.news,
     "confidence": confidence.confidence,
+    "signals": signals.signals,
     "speed": speed.speed,
     "tradeoff": speed.tradeoff,
     "latency": speed.latency,

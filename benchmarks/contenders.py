@@ -8,7 +8,7 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -19,20 +19,24 @@ import numpy as np
 
 DLIB_PREDICTOR = os.environ.get("DLIB_PREDICTOR", "/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 MESH_CORNERS = [33, 133, 362, 263, 61, 291]  # MediaPipe's vertices for `scoring.CORNERS`
+MESH_PUPILS = [468, 473]
 PICKLE_PROTOCOL = 4  # the newest in which NumPy 1, which MediaPipe needs, reads NumPy 2's arrays
 
 
 class Haartrack:
     pixel_format = "bgr24"
 
-    def __init__(self, model: Path | None, max_faces: int = 1) -> None:
+    def __init__(self, model: Path | None, max_faces: int = 1, signals: bool = False) -> None:
         from tracker import Tracker, load_model
 
-        self.new_tracker = partial(Tracker, max_faces, model=load_model(model))
+        self.new_tracker = partial(Tracker, max_faces, model=load_model(model), signals=signals)
         self.tracker = self.new_tracker()
 
     def timed_call(self, _first_frame: np.ndarray) -> Callable[[np.ndarray, float], Any]:
-        return self.new_tracker().update
+        update = self.new_tracker().update
+        if not self.tracker.signals:
+            return update
+        return lambda *frame: [(f.pose, f.gaze, f.pupils, f.blendshapes) for f in update(*frame)]
 
     def fit(self, image: np.ndarray) -> Any:
         return self.tracker.fit(image)
@@ -95,6 +99,46 @@ class MediaPipe:
         return (np.reshape(corners, (-1, 6, 2)) * frame_bgr.shape[1::-1] - 0.5).astype(np.float32)
 
 
+class FaceLandmarker:
+    """MediaPipe's, on a video, with blendshapes and the head's matrix."""
+
+    pixel_format = "rgb24"
+
+    def __init__(self, task: str) -> None:
+        import mediapipe
+        from mediapipe.tasks.python import BaseOptions, vision
+
+        options = vision.FaceLandmarkerOptions(
+            BaseOptions(task),
+            vision.RunningMode.VIDEO,
+            output_face_blendshapes=True,
+            output_facial_transformation_matrixes=True,
+        )
+        self.create = partial(vision.FaceLandmarker.create_from_options, options)
+        self.image = partial(mediapipe.Image, mediapipe.ImageFormat.SRGB)
+
+    def reset(self) -> None:
+        self.landmarker, self.clock_ms = self.create(), count(0, 33)
+
+    def fit(self, image: np.ndarray) -> Any:
+        return self.landmarker.detect_for_video(self.image(image), next(self.clock_ms))
+
+    def timed_call(self, _first_frame: np.ndarray) -> Callable[[np.ndarray, float], Any]:
+        self.reset()
+        return lambda frame, _timestamp_s: self.fit(frame).face_blendshapes
+
+    def landmarks(self, frame_bgr: np.ndarray) -> np.ndarray:
+        """(faces, 56): the blendshapes by name, the right and the left pupil, and the pitch in degrees."""
+        found = self.fit(cv2.cvtColor(frame_bgr, cv2.COLOR_BGR2RGB))
+        if not found.face_landmarks:
+            return np.empty((0, 56))
+        shapes = sorted((each.category_name, each.score) for each in found.face_blendshapes[0][1:])
+        irises = [(found.face_landmarks[0][i].x, found.face_landmarks[0][i].y) for i in MESH_PUPILS]
+        pupils = np.multiply(irises, frame_bgr.shape[1::-1]) - 0.5
+        pitch = np.degrees(np.arcsin(-found.facial_transformation_matrixes[0][1, 2]))
+        return np.array([[*(score for _, score in shapes), *pupils.ravel(), pitch]])
+
+
 CONTENDERS = {"haartrack": Haartrack, "dlib": Dlib, "MediaPipe": MediaPipe}
 
 
@@ -134,6 +178,8 @@ def time_stills(contender: Any, images_bgr: list[np.ndarray]) -> np.ndarray:
 def landmarks(contender: Any, frame_bgr: np.ndarray, new_clip: bool) -> np.ndarray:
     if new_clip and isinstance(contender, MediaPipe):
         contender.mesh.reset()
+    if new_clip and isinstance(contender, FaceLandmarker):
+        contender.reset()
     return contender.landmarks(frame_bgr)
 
 
@@ -143,7 +189,7 @@ def serve() -> None:
     os.dup2(2, 1)  # the libraries' chatter must not mix with the replies
     cv2.setNumThreads(1)
     name, options = pickle.load(sys.stdin.buffer)
-    contender = CONTENDERS[name](**options)
+    contender = (CONTENDERS | {"Face Landmarker": FaceLandmarker})[name](**options)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, arguments = pickle.load(sys.stdin.buffer)
         pickle.dump(function(contender, *arguments), replies, PICKLE_PROTOCOL)

@@ -20,6 +20,7 @@ from calibration.specialise.context import Context
 from calibration.specialise.detector import add_detector
 from calibration.specialise.groups import add_groups, check_group_count
 from calibration.specialise.likeness import check_people
+from calibration.specialise.signals import add_signals, check_signals
 from calibration.specialise.speech import add_speech
 from calibration.specialise.threshold import set_threshold
 from tracker.arrays import Points
@@ -36,6 +37,7 @@ PARTS: dict[str, Callable[[Model, Context], Model]] = {
     "threshold": set_threshold,
     "appearance": add_appearance,
     "groups": add_groups,
+    "signals": add_signals,
     "speech": add_speech,
     "detector": add_detector,
 }
@@ -63,6 +65,8 @@ def train_model(
     check_group_count(sets, groups)
     if people:
         check_people(people, markup)
+    if "signals" in parts:
+        check_signals(sets, markup, needed=base is not None)
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))  # the same result for any number of cores
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from calibration.data.labels import read_labels
+from calibration.data.labels.signals import read_signals
 from calibration.data.sets import LabelledSet
 from tracker.errors import HaartrackError
 
@@ -18,7 +19,7 @@ def read_sets(paths: list[Path], weights: list[str], covers: list[str]) -> list[
     for path in paths:
         weight, samples = _weight(weight_of.get(path, "1")), read_labels(path)
         covered = _points(cover_of[path], len(samples[0].points)) if path in cover_of else ()
-        sets.append(LabelledSet(samples, weight, covered))
+        sets.append(LabelledSet(samples, weight, covered, read_signals(path, samples)))
         if (count := len(samples[0].points)) != (first := len(sets[0].samples[0].points)):
             raise HaartrackError(
                 f"{path}: {count} points, where {paths[0]} has {first}; "

@@ -12,6 +12,7 @@ from calibration.data.labels import Sample
 from calibration.data.people import split_validation
 from calibration.data.shapes import far_side, learn_shape_model, turns_of
 from calibration.progress import Report, no_report
+from tracker.arrays import Array
 from tracker.model.markup import Markup
 from tracker.model.shape_model import ShapeModel
 
@@ -24,6 +25,7 @@ class LabelledSet:
     samples: Sequence[Sample]
     weight: float = 1.0  # how often each of its images is drawn
     covered: tuple[int, ...] = ()  # points that are labelled, but out of sight in all of it, as under masks
+    signals: Array | None = None  # a row of `read_signals` for each sample
 
 
 class TrainingData(NamedTuple):

@@ -109,7 +109,7 @@ class Augmenter:
         labelled, visible = crop.labelled, crop.visible & in_picture
         if rng.random() < variation.occlusion:
             visible = visible & ~self._occlude(image, points, object_width, rng)
-        view = View(self.photograph(image, rng), points, labelled, visible)
+        view = View(photograph(image, variation.degradation, rng), points, labelled, visible)
         return self._mirrored(view) if self.mirrors(crop, rng) else view
 
     def plain_view(self, crop: Crop) -> View:
@@ -129,27 +129,6 @@ class Augmenter:
     def mirrors(self, crop: Crop, rng: Generator) -> bool:
         wanted = crop.turn < 0 if self._one_sided else rng.random() < self.variation.mirror
         return wanted and bool(self.markup.mirror_pairs)
-
-    def photograph(self, image: Image, rng: Generator) -> Image:
-        """Uneven light, a tone curve, blur, noise and compression."""
-        chance = self.variation.degradation
-        if rng.random() < chance:
-            image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.3, 1.4), sigmaY=rng.uniform(0.3, 1.4))
-        cells = int(rng.integers(2, 8))
-        coarse_light = np.exp(
-            rng.standard_normal((cells, cells), np.float32) * np.float32(rng.uniform(0, 0.4))
-        )
-        light = cv2.resize(coarse_light, image.shape[1::-1])
-        gain = rng.uniform(0.12, 0.7) if rng.random() < chance / 2 else rng.uniform(0.7, 1.2)
-        tones = (255 * gain * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25))).astype(np.float32)
-        noise = gain * rng.uniform(0, 8) if rng.random() < chance else 0.5
-        lit = np.empty_like(np.atleast_3d(image), order="C")
-        start = rng.integers(len(_NOISE) - image.size)
-        _expose(image.reshape(light.size, -1), tones, light.ravel(), _NOISE[start:], noise, lit.reshape(-1))
-        if rng.random() < chance / 2:
-            jpeg = cv2.imencode(".jpg", lit, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 80))))[1]
-            return np.atleast_3d(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_UNCHANGED)))
-        return lit
 
     def _blink(self, points: Points, rng: Generator) -> None:
         parts, share = self._closing, min(rng.uniform(0.3, 1.5), 0.97)
@@ -186,6 +165,25 @@ class Augmenter:
         cv2.copyTo(cv2.resize(other[top : top + side, left : left + side], mask.shape), mask, image)
         x, y = points.round().astype(int).clip(0, len(mask) - 1).T
         return mask[y, x] > 0
+
+
+def photograph(image: Image, chance: float, rng: Generator) -> Image:
+    """Uneven light, a tone curve, and by this `chance` blur, noise and compression."""
+    if rng.random() < chance:
+        image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.3, 1.4), sigmaY=rng.uniform(0.3, 1.4))
+    cells = int(rng.integers(2, 8))
+    coarse_light = np.exp(rng.standard_normal((cells, cells), np.float32) * np.float32(rng.uniform(0, 0.4)))
+    light = cv2.resize(coarse_light, image.shape[1::-1])
+    gain = rng.uniform(0.12, 0.7) if rng.random() < chance / 2 else rng.uniform(0.7, 1.2)
+    tones = (255 * gain * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25))).astype(np.float32)
+    noise = gain * rng.uniform(0, 8) if rng.random() < chance else 0.5
+    lit = np.empty_like(np.atleast_3d(image), order="C")
+    start = rng.integers(len(_NOISE) - image.size)
+    _expose(image.reshape(light.size, -1), tones, light.ravel(), _NOISE[start:], noise, lit.reshape(-1))
+    if rng.random() < chance / 2:
+        jpeg = cv2.imencode(".jpg", lit, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 80))))[1]
+        return np.atleast_3d(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_UNCHANGED)))
+    return lit
 
 
 def _source(crop: Crop, halved: bool, rng: Generator) -> tuple[Image, Points, Array]:

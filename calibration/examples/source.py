@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from calibration.data.crops import Crop
 from calibration.data.shapes import mirrored
-from calibration.examples.augment import CANVAS_WIDTHS, Augmenter, View
+from calibration.examples.augment import CANVAS_WIDTHS, Augmenter, View, photograph
 from calibration.examples.backgrounds import background
 from calibration.examples.displacement import displace
 from tracker.arrays import Array, Points
@@ -152,7 +152,7 @@ class ExampleSource:
             if rng.random() < min(len(scenic) / FULL_SCENES, MOST_SCENIC)
             else crop
         )
-        frame = self.augmenter.photograph(background(shown, side, rng), rng)
+        frame = photograph(background(shown, side, rng), self.augmenter.variation.degradation, rng)
         turned = (
             mirrored(crop.points, self.augmenter.markup) if self.augmenter.mirrors(crop, rng) else crop.points
         )

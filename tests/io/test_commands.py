@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from importlib.metadata import version
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from tests.io.support import CLIP_FRAMES, COMMAND, frames_of, landmarks_of, paced_stream, rows_of
 from tracker import load_model
+from tracker.footage.stream import FACES_IN_A_FILE
 from tracker.source.demo import demo_motion
 
 
@@ -37,20 +39,28 @@ def test_tracker_options_reach_the_tracker(haartrack, clip, monkeypatch):
     monkeypatch.setattr(stream, "Tracker", lambda **options: given.append(options) or real())
     haartrack("track", clip, "--end", "0.01")
     options = "--max-faces 2 --model m --group g --person a --person b --adapt --no-smooth"
-    options += " --box 1,2,3,4 --cascade c --min-face 50"
+    options += " --box 1,2,3,4 --cascade c --min-face 50 --signals --fov 70"
     haartrack("track", clip, "--end", "0.01", *options.split())
     assert (given[0]["max_faces"], given[0]["smooth"], given[0]["adapt"]) == (1000, True, False)
     expected = {"max_faces": 2, "model": "m", "group": "g", "persons": ["a", "b"], "cascade": "c"}
     expected |= {"adapt": True, "smooth": False, "box": [1, 2, 3, 4], "min_face": 50}
+    expected |= {"signals": True, "fov": 70}
     assert json.loads(json.dumps(given[1], default=str)) == expected
 
 
-def test_bench_accounts_for_the_time_of_each_step(haartrack, clip):
+def test_bench_accounts_for_the_time_of_each_step(haartrack, clip, monkeypatch):
+    monkeypatch.setattr(sys.modules["tracker.cli.bench"], "_REPEAT_S", 0.3)
     figures = json.loads(haartrack("bench", clip, "--json")[1])
     assert figures["frames"] + figures["warm_up"]["frames"] == CLIP_FRAMES
     assert set(figures["step_ms"]) == {"decode", "locate", "features", "regress", "other", "write"}
     assert min(figures["step_ms"].values()) >= 0 < figures["step_ms"]["regress"]
     assert sum(figures["step_ms"].values()) == pytest.approx(1000 / figures["end_to_end_fps"])
+    low, high = figures["spread"]["tracking_fps"]
+    assert (low < high, figures["max_faces"], figures["frames_with_faces"]) == (
+        True,
+        FACES_IN_A_FILE,
+        figures["frames"],
+    )
     assert figures["versions"]["model"] == load_model().digest
 
 

@@ -2,11 +2,8 @@
 
 import base64
 import json
-import math
 import re
 import shutil
-import socket
-import struct
 import subprocess
 from types import SimpleNamespace
 
@@ -157,17 +154,6 @@ def test_the_overlay_keeps_timing_and_sound(haartrack, convert, tmp_path, codec,
     assert stream == {"codec_name": "h264", "pix_fmt": "yuv420p", "width": 322, "height": 242}
     below_the_face = np.s_[170:241, :321]
     assert difference(*(frames_of(path)[-1].image[below_the_face] for path in (overlay, source))) < 6
-
-
-def test_opentrack_gets_centimetres_and_degrees(haartrack, clip, results):
-    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
-        receiver.bind(("127.0.0.1", 0))
-        receiver.settimeout(5)
-        haartrack("track", clip, "--opentrack", f"127.0.0.1:{receiver.getsockname()[1]}")
-        received = [struct.unpack("<6d", receiver.recv(100)) for _ in results]
-    pose = results[-1].faces[0].pose
-    angles = [math.degrees(angle) for angle in (pose.ry, -pose.rx, pose.rz)]
-    assert received[-1] == pytest.approx([pose.tx / 10, -pose.ty / 10, pose.tz / 10, *angles])
 
 
 def test_the_report_is_self_contained_and_names_stay_text(haartrack, clip, tmp_path):

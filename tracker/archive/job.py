@@ -122,7 +122,13 @@ class Job:
             clip.update_record(run=run, content=content_key(clip.path))
             results = track_frames(source, tracker)
             summary = record(
-                source, results, tracker.model, outputs.values(), ledger=clip.ledger(), speaking=self.speaking
+                source,
+                results,
+                tracker.model,
+                outputs.values(),
+                ledger=clip.ledger(),
+                signals=tracker.signals,
+                speaking=self.speaking,
             )
         for format, output in outputs.items():
             run["written"][format] = summary.written[output].relative_to(clip.out_dir).as_posix()

@@ -23,9 +23,11 @@ def fit(
     person: options.Persons = None,
     box: options.Box = None,
     cascade: options.Cascade = None,
+    signals: options.Signals = False,
+    fov: options.Fov = None,
 ) -> None:
     """Find the faces in still images. With no output named, prints JSON Lines."""
-    tracking = options.tracker_options(model, group, person, box, cascade, min_face)
+    tracking = options.tracker_options(model, group, person, box, cascade, min_face, signals=signals, fov=fov)
     load_tracker()
     from tracker.cli.stills import fit_stills
     from tracker.sinks.outputs import STDOUT, list_outputs

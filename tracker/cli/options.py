@@ -51,6 +51,16 @@ Persons = Annotated[
     list[Path] | None, option("Tracker", "A person profile. May be repeated.", metavar="FILE")
 ]
 Adapt = Annotated[bool, option("Tracker", "Adapt to each face while tracking it.", "--adapt")]
+Smooth = Annotated[bool, option("Tracker", "Smooth the landmarks over time.", show_default=True)]
+Signals = Annotated[
+    bool, option("Tracker", "Add gaze, pupils, blendshapes and blinks to the tables.", "--signals")
+]
+Fov = Annotated[
+    float | None,
+    option(
+        "Tracker", "The lens's diagonal field of view, for pose from the camera's axis.", metavar="DEGREES"
+    ),
+]
 Box = Annotated[str | None, option("Tracker", "Start in this box, without a detector.", metavar="X,Y,W,H")]
 Cascade = Annotated[
     Path | None, option("Tracker", "An OpenCV cascade (XML) that finds the model's object.", metavar="FILE")

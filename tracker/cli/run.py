@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,8 @@ from tracker.errors import HaartrackError
 from tracker.files.ledger import Ledger
 from tracker.footage.stream import Result, track_frames, tracker_for
 from tracker.sinks.base import Sink
-from tracker.sinks.live.opentrack import Opentrack
-from tracker.sinks.live.window import Window, has_screen
+from tracker.sinks.live.views import NO_FEEDS, Feeds, open_views
+from tracker.sinks.live.window import has_screen
 from tracker.sinks.outputs import Output, check_outputs, diversion
 from tracker.sinks.recording import Summary, limit_reached, record
 from tracker.source import Source
@@ -46,7 +46,7 @@ def run(
     max_faces: int | None,
     outputs: list[Output],
     show: bool | None,
-    opentrack: str | None = None,
+    feeds: Feeds = NO_FEEDS,
     ledger: Ledger | None = None,
     speaking: bool = False,
 ) -> int:
@@ -58,24 +58,29 @@ def run(
         raise HaartrackError("--show needs a screen, and an OpenCV wheel that is not headless")
     if isinstance(source, Live) and source.granted:
         say(f"{source.name} granted {source.granted}")
-    if not (outputs or window or opentrack):
+    if not (outputs or window or feeds):
         say("Nothing will be saved: add --out faces.csv, --video overlay.mp4 or --show.")
-    tracker = tracker_for(source, max_faces, **tracking)
+    in_tables = tracking.get("signals", False)
+    tracker = tracker_for(source, max_faces, **tracking | {"signals": in_tables or window or bool(feeds.vmc)})
     length_s = min(source.duration_s or math.inf, source.options.end_s) - source.options.start_s
     with ExitStack() as stack:
         signals = stack.enter_context(stop_on_signals(source))
-        views: list[Sink] = []
-        if opentrack:
-            views.append(stack.enter_context(closing(Opentrack(opentrack, tracker.model))))
-        if window:
-            views.append(stack.enter_context(closing(Window(source, tracker))))
+        views = open_views(stack, source, tracker, window, feeds)
         update = stack.enter_context(
             progress_bar(Path(source.name).name, length_s if length_s < math.inf else None)
         )
         results = track_frames(source, tracker)
         views.append(_Progress(source, update))
         summary = record(
-            source, results, tracker.model, outputs, views, inputs=inputs, ledger=ledger, speaking=speaking
+            source,
+            results,
+            tracker.model,
+            outputs,
+            views,
+            inputs=inputs,
+            ledger=ledger,
+            signals=in_tables,
+            speaking=speaking,
         )
     if summary.reader_left:
         return 0

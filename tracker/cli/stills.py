@@ -64,7 +64,7 @@ def fit_stills(
                 yield Result(frame, faces)
 
     with stop_on_signals(photos) as signals:
-        summary = record(photos, results(), tracker.model, outputs, inputs=paths)
+        summary = record(photos, results(), tracker.model, outputs, inputs=paths, signals=tracker.signals)
     if summary.frames and not summary.reader_left:
         found = f"{counted(face_count, 'face')} in {counted(summary.frames, 'image')}"
         say(found + wrote(summary.written.values()))

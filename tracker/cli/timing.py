@@ -3,9 +3,9 @@
 import os
 import platform
 import re
-from contextlib import closing, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from importlib.metadata import version
-from itertools import islice
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -14,62 +14,101 @@ import cv2
 import numpy as np
 
 from tracker.arrays import Array
-from tracker.footage.stream import Result
+from tracker.footage.stream import track_frames
 from tracker.model.model import Model
 from tracker.sinks.tables.text import CsvTable
-from tracker.source import Source
+from tracker.source import Frame, Source
 from tracker.track.tracker import Tracker
 
 # The first frames find the face and load the compiled code, once for a whole run.
-_WARM_UP_FRAMES = 5
+WARM_UP_FRAMES = 5
 _CORE_STEPS = ("locate", "features", "regress")
+_PARTS = 5  # of a single pass, for its spread
 
 
-def time_tracking(source: Source, tracker: Tracker, limit_s: float, csv_path: Path) -> dict[str, Any] | None:
-    """None if the warm-up used every frame."""
-    frames, rows, with_faces, colour = iter(source), [], 0, tracker.model.needs_colour
-    with closing(CsvTable(csv_path.open("wb"), tracker.model, eager=False)) as table:
-        began_s = perf_counter()
-        for frame in islice(frames, _WARM_UP_FRAMES):
-            table.write(Result(frame, tracker.update(frame.picture(colour), frame.timestamp_s)))
-        warm_up = {"frames": _WARM_UP_FRAMES, "tracking_s": perf_counter() - began_s}
-        with tracker.timed() as core_s:
-            asked_s, first = perf_counter(), None
-            for frame in frames:
-                decoded_s = perf_counter()
-                faces = tracker.update(frame.picture(colour), frame.timestamp_s)
+class Pass:
+    """The times of one run of `track` to a CSV file.
+
+    Results may come later than their frames, so a frame's tracking is all the time from its arrival to the
+    call for the next one, less any writing.
+    """
+
+    def __init__(self, source: Source, tracker: Tracker, limit_s: float, csv_path: Path) -> None:
+        self.live, self.with_faces = source.live, 0
+        self.marks: list[tuple[int, float]] = []  # each live frame's index, and its time of capture
+        self.waits_s: list[float] = []  # from capture to result
+        self.core_s: dict[str, float] = {}
+        self._rows: list[list[float]] = []  # when it was asked for and arrived, and the writing since
+        with ExitStack() as stack:
+            table = CsvTable(csv_path.open("wb", 1 << 16), tracker.model, source.live, tracker.signals)
+            stack.enter_context(closing(table))
+            source.pass_through(lambda frames: self._clocked(frames, tracker, limit_s, stack))
+            for number, result in enumerate(track_frames(source, tracker)):
                 tracked_s = perf_counter()
-                table.write(Result(frame, faces, tracker.shot))
-                written_s = perf_counter()
-                waited_s = tracked_s - (frame.captured_s or tracked_s)
-                rows.append((decoded_s - asked_s, tracked_s - decoded_s, written_s - tracked_s, waited_s))
-                with_faces += bool(faces)
-                first = first or frame
-                if frame.timestamp_s - first.timestamp_s >= limit_s:
-                    break
-                asked_s = perf_counter()
-    if first is None or first is frame:
-        return None
-    decode_ms, update_ms, write_ms, capture_to_result_ms = 1000 * np.array(rows).T
-    core_ms = {step: 1000 * core_s.get(step, 0) / len(rows) for step in _CORE_STEPS}
+                table.write(result)
+                self._rows[-1][2] += perf_counter() - tracked_s
+                if number >= WARM_UP_FRAMES:
+                    self.with_faces += bool(result.faces)
+                    if captured_s := result.frame.captured_s:
+                        self.marks.append((result.frame.index, captured_s))
+                        self.waits_s.append(tracked_s - captured_s)
+            ended_s = perf_counter()
+        asked_s, arrived_s, write_s = np.reshape(self._rows, (-1, 3)).T
+        track_s = np.append(asked_s[1:], ended_s - self._ending_s) - arrived_s - write_s
+        self.warm_up_s = track_s[:WARM_UP_FRAMES].sum()
+        self.steps_ms = 1000 * np.column_stack([arrived_s - asked_s, track_s, write_s])[WARM_UP_FRAMES:]
+
+    def _clocked(
+        self, frames: Iterator[Frame], tracker: Tracker, limit_s: float, stack: ExitStack
+    ) -> Generator[Frame, None, None]:
+        asked_s, end_s, self._ending_s = perf_counter(), np.inf, 0.0
+        for frame in frames:
+            if len(self._rows) == WARM_UP_FRAMES:
+                self.core_s, end_s = stack.enter_context(tracker.timed()), frame.timestamp_s + limit_s
+            self.shape = frame.pixels.shape
+            self._rows.append([asked_s, perf_counter(), 0.0])
+            yield frame
+            asked_s = perf_counter()
+            if frame.timestamp_s >= end_s:
+                break
+        self._ending_s = perf_counter() - asked_s
+
+
+def summarise(passes: Sequence[Pass]) -> dict[str, Any]:
+    """Of the middle half of the passes, by their time: the others met a cold cache or another program."""
+    ranked, first = sorted(passes, key=lambda each: each.steps_ms.sum()), passes[0]
+    left_out = (len(ranked) + 1) // 4
+    usual = ranked[left_out : len(ranked) - left_out]
+    steps_ms = np.vstack([each.steps_ms for each in usual])
+    decode_ms, track_ms, write_ms = steps_ms.mean(0)
+    core_ms = {step: 1000 * sum(each.core_s[step] for each in usual) / len(steps_ms) for step in _CORE_STEPS}
+    frames = len(first.steps_ms)
+    parts = (
+        [each.steps_ms for each in passes] if passes[1:] else np.array_split(steps_ms, min(_PARTS, frames))
+    )
+    rates = 1000 / np.array([(part[:, 1].mean(), part.sum(1).mean()) for part in parts])
+    tracking_fps, end_to_end_fps = np.percentile(rates, (10, 90), axis=0).T.tolist()
     figures = {
-        "width": frame.pixels.shape[1],
-        "height": frame.pixels.shape[0],
-        "frames": len(rows),
-        "frames_with_faces": with_faces,
-        "tracking_fps": 1000 / update_ms.mean(),
-        "end_to_end_fps": 1000 / (decode_ms + update_ms + write_ms).mean(),
-        "latency_ms": _percentiles(update_ms),
-        "step_ms": {"wait" if source.live else "decode": decode_ms.mean()}
+        "width": first.shape[1],
+        "height": first.shape[0],
+        "frames": frames,
+        "frames_with_faces": first.with_faces,
+        "passes": len(passes),
+        "tracking_fps": 1000 / track_ms,
+        "end_to_end_fps": 1000 / (decode_ms + track_ms + write_ms),
+        "spread": {"tracking_fps": tracking_fps, "end_to_end_fps": end_to_end_fps},
+        "latency_ms": _percentiles(steps_ms[:, 1]),
+        "step_ms": {"wait" if first.live else "decode": decode_ms}
         | core_ms
-        | {"other": update_ms.mean() - sum(core_ms.values()), "write": write_ms.mean()},
-        "warm_up": warm_up,
+        | {"other": track_ms - sum(core_ms.values()), "write": write_ms},
+        "warm_up": {"frames": WARM_UP_FRAMES, "tracking_s": first.warm_up_s},
     }
-    if frame.captured_s and first.captured_s:
+    if first.marks[1:]:
+        indices, seconds = np.subtract(first.marks[-1], first.marks[0])
         figures["live"] = {
-            "source_fps": (frame.index - first.index) / (frame.captured_s - first.captured_s),
-            "dropped": frame.index - first.index + 1 - len(rows),
-            "capture_to_result_ms": _percentiles(capture_to_result_ms),
+            "source_fps": indices / seconds,
+            "dropped": int(indices) + 1 - len(first.marks),
+            "capture_to_result_ms": _percentiles(1000 * np.array(first.waits_s)),
         }
     return figures
 

@@ -43,20 +43,28 @@ def track(
     opentrack: Annotated[
         str | None, option("Outputs", "Send head pose to opentrack.", metavar="HOST:PORT")
     ] = None,
+    vmc: Annotated[
+        str | None, option("Outputs", "Send head, eyes and blendshapes to an avatar.", metavar="HOST:PORT")
+    ] = None,
+    vmc_presets: Annotated[
+        bool, option("Outputs", "For a VRM avatar that lacks ARKit's blendshapes.", "--vmc-presets")
+    ] = False,
     start: Annotated[str | None, option("Source", "Begin here: 90, or 1:30.", metavar="TIME")] = None,
     end: Annotated[str | None, option("Source", "Stop here; also bounds a live run.", metavar="TIME")] = None,
     size: options.Size = None,
     rate: options.Rate = None,
-    mirror: Annotated[bool, option("Source", "Flip left and right.", "--mirror")] = False,
+    mirror: Annotated[bool, option("Source", "Flip the picture, but not the feeds.", "--mirror")] = False,
     max_faces: options.MaxFaces = None,
     min_face: options.MinFace = None,
     model: options.ModelPath = None,
     group: options.Group = "auto",
     person: options.Persons = None,
     adapt: options.Adapt = False,
-    smooth: Annotated[bool, option("Tracker", "Smooth the landmarks over time.", show_default=True)] = True,
+    smooth: options.Smooth = True,
     box: options.Box = None,
     cascade: options.Cascade = None,
+    signals: options.Signals = False,
+    fov: options.Fov = None,
     out_dir: Annotated[
         Path | None, option("Archives", "Track many clips, into this folder.", metavar="DIR")
     ] = None,
@@ -78,13 +86,15 @@ def track(
 ) -> None:
     """Follow the faces in a video, a camera or a stream, or in a whole archive of clips."""
     tracking = options.tracker_options(
-        model, group, person, box, cascade, min_face, adapt=adapt, smooth=smooth
+        model, group, person, box, cascade, min_face, adapt=adapt, smooth=smooth, signals=signals, fov=fov
     )
     times = {"start_s": options.parse_time(start, 0.0), "end_s": options.parse_time(end, math.inf)}
     reading: dict[str, Any] = times | {"mirror": mirror, "size": options.parse_size(size), "rate": rate}
+    if vmc_presets and not vmc:
+        raise HaartrackError("--vmc-presets needs --vmc")
     require_opencv()
     if out_dir is not None:
-        if out or video or report or crops or tracks or clips or show or opentrack:
+        if out or video or report or crops or tracks or clips or show or opentrack or vmc:
             raise HaartrackError("--out-dir names the files itself: choose what it writes with --format")
         load_tracker()
         from tracker.cli.archive import track_archive
@@ -100,7 +110,9 @@ def track(
     with open_source(sources[0], **reading) as source:
         load_tracker()
         from tracker.cli.run import run
+        from tracker.sinks.live.views import Feeds
         from tracker.sinks.outputs import list_outputs
 
         outputs = list_outputs(out, video=video, report=report, crops=crops, tracks=tracks, clips=clips)
-        raise typer.Exit(run(source, tracking, max_faces, outputs, show, opentrack, speaking=speaking))
+        feeds = Feeds(opentrack, vmc, vmc_presets)
+        raise typer.Exit(run(source, tracking, max_faces, outputs, show, feeds, speaking=speaking))

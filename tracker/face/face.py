@@ -3,15 +3,17 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from tracker.arrays import Array, Points
+from tracker.errors import HaartrackError
 from tracker.face.expression import Expression, measure_expression
-from tracker.face.pose import Pose, estimate_pose
-from tracker.kernels.compiled import kernel
+from tracker.face.gaze import Gaze, measure_gaze
+from tracker.face.pose import Pose
+from tracker.face.sight import chances_in_sight
+from tracker.face.signals import SignalReader, Signals
 from tracker.model.appearance import Looks
 from tracker.model.markup import Markup
 from tracker.model.shape_model import ShapeModel
+from tracker.model.signals import BLENDSHAPES
 
 FACE_68 = "ibug68"
 SPEAKS = 0.5  # the score from which a face counts as speaking
@@ -38,21 +40,25 @@ class Face:
     _looks: Looks | None = field(
         default=None, repr=False
     )  # its track's; they identify, so no pickle has them
+    _pose: SignalReader | Pose | None = field(default=None, repr=False)
+    _signals: Signals | None = field(default=None, repr=False)  # read at once, as the frame is the caller's
     _parameters: Array | None = field(default=None, repr=False)
     speaking: float | None = field(default=None, repr=False)  # the chance of it, in a run that scores speech
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The shape model's modes are most of its size, so what they would give travels in their place."""
+        """The shape model's modes and the estimators are large, so what they give travels in their place."""
         rigid = replace(
             self.shape_model, modes=self.shape_model.modes[:0], deviations=self.shape_model.deviations[:0]
         )
-        light = replace(self, shape_model=rigid, _looks=None, _parameters=self.shape_parameters)
+        light = replace(
+            self, shape_model=rigid, _looks=None, _pose=self.pose, _parameters=self.shape_parameters
+        )
         return Face, tuple(getattr(light, name) for name in self.__slots__)
 
     @property
     def point_confidence(self) -> Array:
         """(N,): the chance that each point is visible."""
-        return _chances_in_sight(self._point_logits, self.landmarks, *self._frame_shape[:2])
+        return chances_in_sight(self._point_logits, self.landmarks, *self._frame_shape[:2])
 
     @property
     def shape_parameters(self) -> Array:
@@ -65,20 +71,42 @@ class Face:
 
     @property
     def pose(self) -> Pose | None:
-        if not describes_faces(self.markup):
-            return None
-        shape_model, (height, width, _) = self.shape_model, self._frame_shape
-        return Pose(*estimate_pose(self.landmarks, shape_model.mean, shape_model.depths, width, height))
+        reader = self._pose
+        return (
+            reader.pose(self.landmarks, *self._frame_shape[:2])
+            if isinstance(reader, SignalReader)
+            else reader
+        )
 
     @property
     def expression(self) -> Expression | None:
         return Expression(*measure_expression(self.landmarks)) if describes_faces(self.markup) else None
 
+    @property
+    def signals(self) -> Signals:
+        """What the next four are read from."""
+        if self._signals:
+            return self._signals
+        if not describes_faces(self.markup):
+            raise HaartrackError(f"signals need a model of the 68-point face, not of {self.markup.name}")
+        raise HaartrackError("pupils, gaze, blendshapes and blinks need the tracker's option signals=True")
 
-@kernel
-def _chances_in_sight(logits: Array, points: Points, height: int, width: int) -> Array:
-    chances = np.zeros_like(logits)
-    for n in range(len(logits)):
-        if -1 < points[n, 0] < width and -1 < points[n, 1] < height:
-            chances[n] = 1 / (1 + np.exp(-logits[n]))
-    return chances
+    @property
+    def pupils(self) -> Points:
+        """(2, 2): the right one's pixel, then the left one's."""
+        return self.signals.pupils
+
+    @property
+    def gaze(self) -> Gaze:
+        blendshapes, pose = self.signals.blendshapes, self.pose
+        assert pose
+        return Gaze(*measure_gaze(blendshapes, pose.rotation))
+
+    @property
+    def blendshapes(self) -> dict[str, float]:
+        return dict(zip(BLENDSHAPES, self.signals.blendshapes.tolist(), strict=True))
+
+    @property
+    def blinks(self) -> int:
+        """Of its track, so far."""
+        return self.signals.blinks

@@ -118,5 +118,12 @@ class GradientBoxes:
     def count(self) -> int:
         return (len(self.edges) - 1) ** 2 * LANES
 
+    @property
+    def mirror_order(self) -> Array:
+        """Each feature's partner in a mirror, if the grid is symmetric."""
+        # Boxes swap left for right, and a gradient's angle is taken from a half turn.
+        grid = np.arange(self.count).reshape(len(self.edges) - 1, -1, LANES)
+        return grid[:, ::-1, (LANES // 2 - np.arange(LANES)) % LANES].ravel()
+
     def extract(self, frame: Image, similarity: Array, model_points: Points, out: Array) -> None:
         _extract(frame, similarity, model_points, out, *self._geometry)

@@ -13,6 +13,7 @@ from tracker.model.graph import Graph
 from tracker.model.markup import Markup
 from tracker.model.parts import digest_of
 from tracker.model.shape_model import ShapeModel
+from tracker.model.signals import SignalModel
 from tracker.model.speech import Speech
 from tracker.model.stage import Stage
 
@@ -34,6 +35,7 @@ class Model:
     # From `shape` (1, K) or `description` (1, D) to `probabilities` (1, G), in the order of `groups`.
     classifier: Graph | None = None
     found_logit: float = 2.0  # the log odds of a good fit from which a search has found the object
+    signals: SignalModel | None = None
     format_1_digest: str = ""  # of a model that began in that format; its profiles name it so
     speech: Speech | None = None
     detector: Detector | None = None  # a face model without one uses the shipped model's
@@ -64,7 +66,7 @@ class Model:
         )
         require(len(self.stages) > 0, "it has no stage")
         require(abs(self.found_logit) < 50, "its threshold is out of range")
-        optional = self.appearance, self.speech, self.detector
+        optional = self.appearance, self.signals, self.speech, self.detector
         for part in filter(None, (*self.all_stages, *self.groups.values(), *optional)):
             part.validate(points)
         require(not {AUTO, GENERIC} & set(self.groups), "a group has a reserved name")

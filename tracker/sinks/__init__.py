@@ -1,1 +1,1 @@
-"""Where results go: tables, crops, the overlay, the report, the window and opentrack."""
+"""Where results go: tables, crops, the overlay, the report, the window and the feeds."""

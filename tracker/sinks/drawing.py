@@ -12,7 +12,7 @@ from tracker.model.model import GENERIC
 # RGB, bright enough for dark video and told apart by most colour-blind viewers.
 _PALETTE = (0x2FD6A0, 0xFFB000, 0x56B4FF, 0xFF7AB6, 0xF0E442, 0xFF7043, 0xB39DFF, 0xC8C8C8)
 _OUTLINE = (30, 30, 30)  # keeps the colours visible on pale skin
-_FRACTION_BITS = 4  # whole-pixel lines would jitter more than the landmarks do
+FRACTION_BITS = 4  # whole-pixel lines would jitter more than the landmarks do
 
 
 def face_colour(face_id: int) -> int:
@@ -29,15 +29,15 @@ def draw_on(canvas: Image, faces: Iterable[Face]) -> Image:
         colour = tuple(face_colour(face.id).to_bytes(3, "little"))
         corner, extent = face.landmarks.min(axis=0), float(np.ptp(face.landmarks, axis=0).max())
         thickness = max(1, round(extent / 130))
-        points = np.round(face.landmarks * 2**_FRACTION_BITS).astype(np.int32)
+        points = np.round(face.landmarks * 2**FRACTION_BITS).astype(np.int32)
         contours = face.markup.contours
         joined = {index for contour in contours if len(contour.points) > 1 for index in contour.points}
         for ink, width in ((_OUTLINE, thickness + 1), (colour, thickness)):
             for indices, closed in contours:
                 line = [points[list(indices)]]
-                cv2.polylines(canvas, line, closed, ink, width, cv2.LINE_AA, _FRACTION_BITS)
+                cv2.polylines(canvas, line, closed, ink, width, cv2.LINE_AA, FRACTION_BITS)
             for point in np.delete(points, list(joined), axis=0).tolist():
-                cv2.circle(canvas, point, (width + 1) << _FRACTION_BITS, ink, -1, cv2.LINE_AA, _FRACTION_BITS)
+                cv2.circle(canvas, point, (width + 1) << FRACTION_BITS, ink, -1, cv2.LINE_AA, FRACTION_BITS)
         height = round(max(12, extent / 11))
         function = face.person or (face.group if face.group == GENERIC else f"group {face.group}")
         label = f"#{face.id}  {function}  {face.confidence:.2f}"

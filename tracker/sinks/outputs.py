@@ -108,9 +108,11 @@ class Outputs:
         inputs: Sequence[Path] = (),
         ledger: Ledger | None = None,
         log: "TrackLog | None" = None,
+        signals: bool = False,
     ) -> None:
         self._log, self._speaking = log, bool(log and log.marks_faces)
         self._source, self._model, self._inputs, self._ledger = source, model, inputs, ledger
+        self._signals = signals
         self._sinks: dict[Output, Sink] = {}
         self._staged: dict[Output, Staged] = {}
         self._has_rows = False
@@ -124,9 +126,8 @@ class Outputs:
 
     def _open(self, output: Output) -> Sink:
         if output == Output("table", STDOUT):
-            return JsonLines(
-                os.fdopen(sys.stdout.fileno(), "wb", closefd=False), self._model, True, self._speaking
-            )
+            stdout = os.fdopen(sys.stdout.fileno(), "wb", closefd=False)
+            return JsonLines(stdout, self._model, True, self._signals, self._speaking)
         partial, suffix = self._stage(output), output.path.suffix.lower()
         if pictures := _FOLDERS.get(output.kind):
             return pictures(partial)
@@ -137,9 +138,9 @@ class Outputs:
         if self._log and output.kind in _WITH_TRACKS:
             return _track_sink(output.kind, partial, self._source, self._log)
         if suffix == ".npz":
-            return NpzTable(partial, self._model, self._speaking)
+            return NpzTable(partial, self._model, self._signals, self._speaking)
         return _TEXT_TABLES[suffix](
-            partial.open("wb", 1 << 16), self._model, self._source.live, self._speaking
+            partial.open("wb", 1 << 16), self._model, self._source.live, self._signals, self._speaking
         )
 
     def _stage(self, output: Output) -> Path:

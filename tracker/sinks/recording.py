@@ -49,6 +49,7 @@ def record(
     *,
     inputs: Sequence[Path] = (),
     ledger: Ledger | None = None,
+    signals: bool = False,
     speaking: bool = False,
 ) -> Summary:
     """Writes `outputs`, and shows each result to `views`, which the caller closes.
@@ -59,7 +60,7 @@ def record(
     summary, first_s = Summary(), None
     outputs = list(outputs)
     log = track_log(outputs, source, model, speaking)
-    with log or nullcontext(), Outputs(outputs, source, model, inputs, ledger, log) as files:
+    with log or nullcontext(), Outputs(outputs, source, model, inputs, ledger, log, signals) as files:
         try:
             for result in results:
                 now_s = time.perf_counter()

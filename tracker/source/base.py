@@ -1,7 +1,7 @@
 """What every source has in common."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -95,11 +95,15 @@ class Source:
     def __init__(self, name: str, options: SourceOptions) -> None:
         self.name, self.options = name, options
         self._frames = self._read()
+        self._wrap: Callable[[Iterator[Frame]], Iterator[Frame]] = iter
 
     def _read(self) -> Generator[Frame, None, None]:
         raise NotImplementedError
 
     def __iter__(self) -> Iterator[Frame]:
+        return self._wrap(self._wanted())
+
+    def _wanted(self) -> Iterator[Frame]:
         start_s, end_s = self.options.start_s, self.options.end_s
         empty = True
         for frame in self._frames:
@@ -111,6 +115,10 @@ class Source:
         if empty and not self.stopped:
             cause = f"no frames from {start_s:g} s on" if start_s else "no frame could be decoded"
             raise HaartrackError(f"{self.name}: {cause}")
+
+    def pass_through(self, wrap: Callable[[Iterator[Frame]], Iterator[Frame]]) -> None:
+        """Before iterating: the frames then come by way of `wrap`."""
+        self._wrap = wrap
 
     def stop(self) -> None:
         """Ends the iteration at the next frame. Safe from a signal handler or another thread."""

@@ -2,6 +2,7 @@
 
 from tracker.arrays import Array, Points
 from tracker.classify.selection import Choice, Descriptions
+from tracker.face.blinks import Blinks
 from tracker.fit.fit import Fit
 from tracker.kernels.motion import carry_on
 from tracker.model.appearance import Looks
@@ -17,6 +18,7 @@ class Track:
         self.id, self.state = -1, State.NEW  # only the roster changes these
         self.choice = choice
         self.adaptation: Adaptation | None = None
+        self.blinks = Blinks()
         self.age = 0  # frames in which it was fitted
         self.look_sums: Descriptions = {}
         self.descriptions: Descriptions = {}  # those sums as unit vectors

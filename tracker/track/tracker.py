@@ -8,7 +8,9 @@ from os import PathLike
 from tracker.arrays import Image, Points
 from tracker.classify.selection import Selector
 from tracker.errors import HaartrackError
-from tracker.face.face import Face
+from tracker.face.blinks import DEFAULT_INTERVAL_S
+from tracker.face.face import Face, describes_faces
+from tracker.face.signals import SignalReader
 from tracker.fit.fitter import Fitter
 from tracker.kernels.frames import checked_frame
 from tracker.kernels.motion import smooth_points
@@ -25,7 +27,6 @@ from tracker.track.state import Event, State
 from tracker.track.track import Track
 
 CUT_CHECK_PERIOD = 4  # frames between the thumbnails that a later cut is measured against
-DEFAULT_INTERVAL_S = 1 / 30  # for timestamps that repeat or go back
 
 _Path = str | PathLike[str]
 
@@ -35,7 +36,8 @@ class Tracker:
 
     `group` is "auto", "generic" or one of the model's groups. `persons` are profiles. `box` (x, y,
     width, height) or a `cascade` file takes the place of the detector, which finds faces from `min_face`
-    pixels wide. A video is scanned for them every `patience` frames.
+    pixels wide. A video is scanned for them every `patience` frames. With `signals`, faces have pupils,
+    gaze, blendshapes and blinks. `fov` is the lens's diagonal field of view, in degrees.
     """
 
     def __init__(
@@ -51,6 +53,8 @@ class Tracker:
         cascade: _Path | None = None,
         min_face: float = MIN_FACE,
         patience: int = LIVE_PATIENCE,
+        signals: bool = False,
+        fov: float | None = None,
     ):
         if max_faces < 1:
             raise HaartrackError(f"max_faces must be at least 1, not {max_faces}")
@@ -63,6 +67,8 @@ class Tracker:
             profile.check_suits(model)
         selector = Selector(model, group, profiles)
         identities = Identities(model, selector.appearances)
+        self._reader = SignalReader(model, fov) if describes_faces(model.markup) else None
+        self.signals = signals
         self._fitter = Fitter(model)
         self._search = Search(
             model, self._fitter, selector.default.stage, max_faces, box, cascade, min_face, patience
@@ -168,7 +174,7 @@ class Tracker:
 
     def _face(self, track: Track, points: Points, frame: Image) -> Face:
         (group, profile, _), fit, model = track.choice, track.fit, self.model
-        name = profile.name if profile else None
+        name, reader = profile.name if profile else None, self._reader
         return Face(
             track.id,
             points,
@@ -180,4 +186,6 @@ class Tracker:
             fit.point_logits,
             frame.shape,
             track.looks,
+            reader,
+            reader.read(frame, points, track.blinks, self._timestamp_s) if self.signals and reader else None,
         )

@@ -30,28 +30,57 @@ _THOUSANDS = re.compile(r"-?[1-9][.,]\d{3}")
 
 
 def read_table(path: Path) -> Iterator[Sample]:
-    lines = io.StringIO(read_text(path), newline="")
-    header_line, separator, names = _header(lines, path)
-    image_column, coordinate_columns = _columns(names, f"{path}:{header_line}")
-    coordinates, last_column = itemgetter(*coordinate_columns), max(image_column, *coordinate_columns)
+    table = Table(path, r"x\d{1,4}", "image, x_0, y_0, x_1, ...")
+    names = table.names
     text_columns = [names.index(name) if name in names else None for name in ("person", "session")]
-    rows, numbers = csv.reader(lines, delimiter=separator, skipinitialspace=True), _Numbers()
-    folders = path.parent, path.parent / "images"
-    try:
-        for row in rows:
-            origin = f"{path}:{header_line + rows.line_num}"
-            is_note = len(row) < 7 and "".join(row).lstrip().startswith("#")
-            if not any(map(str.strip, row)) or _names(row[:3]) == names[:3] or is_note:
-                continue
-            if len(row) <= last_column or any(map(str.strip, row[len(names) :])):
-                raise HaartrackError(f"{origin}: {len(row)} cells, but the header has {len(names)}")
-            points = checked_points(numbers.parse(coordinates(row), origin), origin)
-            image, person, session = (_text(row, column) for column in (image_column, *text_columns))
-            yield Sample(find_image(image, folders, origin), points, person or None, session or None, origin)
-    except csv.Error as error:
-        raise HaartrackError(f"{path}:{header_line + rows.line_num}: {error}") from error
-    if numbers.doubt:
-        raise HaartrackError(f"{numbers.doubt} may have a thousands separator; save the numbers without one")
+    for origin, row, numbers in table.rows(_coordinate_columns(names, table.origin)):
+        points = checked_points(numbers, origin)
+        image, person, session = (table.text(row, column) for column in (table.image_column, *text_columns))
+        image_path = find_image(image, table.image_folders, origin)
+        yield Sample(image_path, points, person or None, session or None, origin)
+
+
+class Table:
+    """Numbers about images, as spreadsheets save them. The header has a name that matches `sign`."""
+
+    def __init__(self, path: Path, sign: str, example: str) -> None:
+        self._path, self._lines = path, io.StringIO(read_text(path), newline="")
+        self._header_line, self._separator, self.names = _header(self._lines, path, sign, example)
+        self.origin, self.image_folders = f"{path}:{self._header_line}", (path.parent, path.parent / "images")
+        image = next((name for name in _IMAGE_COLUMNS if name in self.names), None)
+        if image is None:
+            raise HaartrackError(f"{self.origin}: no column is named image")
+        for name in (image, "person", "session"):
+            if self.names.count(name) > 1:
+                raise HaartrackError(f"{self.origin}: two columns are named {name}")
+        self.image_column = self.names.index(image)
+
+    def rows(self, columns: Sequence[int]) -> Iterator[tuple[str, list[str], ArrayLike]]:
+        """Each row's origin, its cells, and the numbers in those `columns`."""
+        names, cells, last_column = self.names, itemgetter(*columns), max(self.image_column, *columns)
+        rows, numbers = csv.reader(self._lines, delimiter=self._separator, skipinitialspace=True), _Numbers()
+        try:
+            for row in rows:
+                origin = f"{self._path}:{self._header_line + rows.line_num}"
+                is_note = len(row) < 7 and "".join(row).lstrip().startswith("#")
+                if not any(map(str.strip, row)) or plain_names(row[:3]) == names[:3] or is_note:
+                    continue
+                if len(row) <= last_column or any(map(str.strip, row[len(names) :])):
+                    raise HaartrackError(f"{origin}: {len(row)} cells, but the header has {len(names)}")
+                yield origin, row, numbers.parse(cells(row), origin)
+        except csv.Error as error:
+            raise HaartrackError(f"{self._path}:{self._header_line + rows.line_num}: {error}") from error
+        if numbers.doubt:
+            raise HaartrackError(
+                f"{numbers.doubt} may have a thousands separator; save the numbers without one"
+            )
+
+    @staticmethod
+    def text(row: list[str], column: int | None) -> str:
+        text = row[column].strip() if column is not None and column < len(row) else ""
+        if text in _NO_TEXT:
+            return ""
+        return text[1:] if guarded(text[1:]) == text else text
 
 
 class _Numbers:
@@ -83,43 +112,32 @@ class _Numbers:
             ]
 
 
-def _names(cells: list[str]) -> list[str]:
+def plain_names(cells: list[str]) -> list[str]:
     return [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
 
 
-def _header(lines: io.StringIO, path: Path) -> tuple[int, str, list[str]]:
+def _header(lines: io.StringIO, path: Path, sign: str, example: str) -> tuple[int, str, list[str]]:
     for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
         for separator in ",;\t|":
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
-            names = _names(cells)
-            if any(re.fullmatch(r"x\d{1,4}", name) for name in names):
+            names = plain_names(cells)
+            if any(re.fullmatch(sign, name) for name in names):
                 return number, separator, names
-    raise HaartrackError(f"{path}:1: no header with the columns image, x_0, y_0, x_1, ...")
+    raise HaartrackError(f"{path}:1: no header with the columns {example}")
 
 
-def _columns(names: list[str], origin: str) -> tuple[int, list[int]]:
-    """The image's column, and the coordinates' in the order x, y, x, y."""
-    image = next((name for name in _IMAGE_COLUMNS if name in names), None)
-    if image is None:
-        raise HaartrackError(f"{origin}: no column is named image")
+def _coordinate_columns(names: list[str], origin: str) -> list[int]:
+    """In the order x, y, x, y."""
     places: dict[tuple[int, str], int] = {}
     for column, name in enumerate(names):
         match = re.fullmatch(r"([xy])(\d{1,4})", name)
-        repeated = name in (image, "person", "session") and name in names[:column]
-        if repeated or (match and places.setdefault((int(match[2]), match[1]), column) != column):
+        if match and places.setdefault((int(match[2]), match[1]), column) != column:
             raise HaartrackError(f"{origin}: two columns are named {name}")
     wanted = [(index, axis) for index in range(min(min(places)[0], 1), max(places)[0] + 1) for axis in "xy"]
     for index, axis in wanted:
         if (index, axis) not in places:
             raise HaartrackError(f"{origin}: the column {axis}_{index} is missing")
-    return names.index(image), [places[key] for key in wanted]
-
-
-def _text(row: list[str], column: int | None) -> str:
-    text = row[column].strip() if column is not None and column < len(row) else ""
-    if text in _NO_TEXT:
-        return ""
-    return text[1:] if guarded(text[1:]) == text else text
+    return [places[key] for key in wanted]
 
 
 def write_table(samples: Sequence[Sample], folder: Path) -> str:

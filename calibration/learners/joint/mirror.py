@@ -9,7 +9,6 @@ from onnx import numpy_helper
 from calibration.data.shapes import mirrored
 from tracker.arrays import Array
 from tracker.features.gradient_boxes import GradientBoxes
-from tracker.kernels.vectors import LANES
 from tracker.model.graph import Graph
 from tracker.model.markup import Markup
 from tracker.model.stage import Stage
@@ -19,18 +18,13 @@ def mirror_stage(stage: Stage, markup: Markup) -> Stage:
     """It fits a mirrored picture as `stage` fits the picture. The grid of boxes must be symmetric."""
     features, shapes, order = stage.features, stage.shape_model, markup.mirror_order
     assert isinstance(features, GradientBoxes)
-    side = len(features.edges) - 1
-    # Boxes swap left for right, and a gradient's angle is taken from a half turn.
-    columns = np.arange(features.count).reshape(side, side, LANES)[
-        :, ::-1, (LANES // 2 - np.arange(LANES)) % LANES
-    ]
 
     model = onnx.load_model_from_string(stage.graph.onnx)
     constants = {tensor.name: tensor for tensor in model.graph.initializer}
     first = next(node for node in model.graph.node if node.input[0] == "features")
     logits = next(node for node in model.graph.node if node.output[0] == "logits")
     for name, axis, places in (
-        (first.input[3], 0, columns.ravel()),
+        (first.input[3], 0, features.mirror_order),
         (logits.input[1], 1, np.append(0, 1 + order)),
     ):
         weights = numpy_helper.to_array(constants[name]).take(places, axis)

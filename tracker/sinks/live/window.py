@@ -12,6 +12,8 @@ import cv2
 from tracker.footage.stream import Result
 from tracker.sinks.base import Sink
 from tracker.sinks.drawing import draw, put_label
+from tracker.sinks.live.gauges import WHITE, draw_directions, draw_performance
+from tracker.sinks.live.performer import Performer
 from tracker.source import Source
 from tracker.track.tracker import Tracker
 
@@ -33,8 +35,8 @@ def has_screen() -> bool:
 class Window(Sink):
     """Shows each result and obeys the keys. A file plays no faster than its own timing."""
 
-    def __init__(self, source: Source, tracker: Tracker) -> None:
-        self._source, self._tracker = source, tracker
+    def __init__(self, source: Source, tracker: Tracker, performer: Performer | None) -> None:
+        self._source, self._tracker, self._performer = source, tracker, performer
         self._overlay = True
         self._shown_s: deque[float] = deque(maxlen=30)  # a second's frames, for a steady rate
         self._last_timestamp_s = self._due_s = 0.0
@@ -56,6 +58,8 @@ class Window(Sink):
             self._source.stop()
         elif key == "r":
             self._tracker.reset()
+        elif key == "n" and self._performer:
+            self._performer.set_neutral()
         elif key == "o":
             self._overlay = not self._overlay
 
@@ -68,8 +72,16 @@ class Window(Sink):
             latency_ms = 1000 * (time.perf_counter() - result.frame.captured_s)
             status += f"   latency {latency_ms:.1f} ms   dropped {self._source.dropped}"
         height = max(12, len(canvas) // 34)
-        put_label(canvas, status, (0, 0), height, (255, 255, 255))
-        put_label(canvas, "Q quit   R reset   O overlay", (0, len(canvas)), height, (255, 255, 255))
+        keys, performer = "Q quit   R reset   O overlay", self._performer
+        if performer:
+            keys += "   N neutral"
+            for face in result.faces:
+                draw_directions(canvas, face)
+            if performer.face:
+                status += f"   blinks {performer.face.blinks}"
+                draw_performance(canvas, performer, height)
+        put_label(canvas, status, (0, 0), height, WHITE)
+        put_label(canvas, keys, (0, len(canvas)), height, WHITE)
         return canvas
 
     def close(self) -> None:

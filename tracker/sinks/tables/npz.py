@@ -14,13 +14,14 @@ from tracker.footage.stream import Result
 from tracker.model.model import Model
 from tracker.sinks.base import Sink
 from tracker.sinks.tables.fields import Fields
+from tracker.sinks.tables.signals import signal_arrays
 
 
 class NpzTable(Sink):
     """Each numeric array grows in an unnamed file, so memory stays flat however long the video is."""
 
-    def __init__(self, path: Path, model: Model, speaking: bool = False) -> None:
-        self._path, self._fields, self._speaking = path, Fields(model), speaking
+    def __init__(self, path: Path, model: Model, signals: bool = False, speaking: bool = False) -> None:
+        self._path, self._fields, self._signals, self._speaking = path, Fields(model), signals, speaking
         self._no_face = np.full(len(self._fields.columns), np.nan)
         self._spools: dict[str, tuple[IO[bytes], Array]] = {}  # each with its first row, for shape and type
         self._texts: dict[str, list[str]] = {}
@@ -39,6 +40,7 @@ class NpzTable(Sink):
                 "success": np.array(face is not None),
                 "shot": np.array(result.shot),
             }
+            row |= signal_arrays(face) if self._signals else {}
             if self._speaking:
                 row["speaking"] = np.array(face.speaking if face else np.nan, np.float32).round(3)
             for name, value in (row | self._fields.split(values.astype(np.float32))).items():

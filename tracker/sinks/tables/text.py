@@ -15,6 +15,7 @@ from tracker.footage.stream import Result
 from tracker.model.model import Model
 from tracker.sinks.base import Sink
 from tracker.sinks.tables.fields import Fields
+from tracker.sinks.tables.signals import COLUMNS, signal_objects, signal_values
 
 
 def printable(text: str) -> str:
@@ -25,8 +26,11 @@ def printable(text: str) -> str:
 class TextTable(Sink):
     """With `eager`, each frame's lines leave the process at once, for pipes and live recordings."""
 
-    def __init__(self, file: BinaryIO, model: Model, eager: bool, speaking: bool = False) -> None:
-        self._file, self._fields, self._eager, self._speaking = file, Fields(model), eager, speaking
+    def __init__(
+        self, file: BinaryIO, model: Model, eager: bool, signals: bool = False, speaking: bool = False
+    ) -> None:
+        self._file, self._fields, self._eager = file, Fields(model), eager
+        self._signals, self._speaking = signals, speaking
 
     def _lines(self, result: Result) -> bytes:
         raise NotImplementedError
@@ -49,6 +53,7 @@ class CsvTable(TextTable):
             self._has_header = True
             names = ["frame", "face_id", "timestamp", "confidence", "success", *self._fields.columns]
             names += ["shot", "group", "person"] + (["image"] if frame.name else [])
+            names += COLUMNS * self._signals
             names += ["speaking"] if self._speaking else []
             lines.append(",".join(names).encode() + b"\n")
         image = b"," + _cell(frame.name) if frame.name else b""
@@ -56,15 +61,24 @@ class CsvTable(TextTable):
             # orjson prints an array ten times as fast as Python formats its floats.
             values = orjson.dumps(self._fields.values(face), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
             start = b"%d,%d,%.6f,%.3f,1," % (frame.index + 1, face.id, frame.timestamp_s, face.confidence)
-            last = image + b",%.3f" % face.speaking if face.speaking is not None else image
+            last = image + _signal_cells(face) if self._signals else image
+            last += b",%.3f" % face.speaking if face.speaking is not None else b""
             end = b",%d,%b,%b%b\n" % (result.shot, _cell(face.group), _cell(face.person), last)
             lines += start, values.replace(b"null", b""), end
         if not result.faces:
-            gap, last = b"," * len(self._fields.columns), image + b"," * self._speaking
+            gap = b"," * len(self._fields.columns)
+            last = image + b"," * (len(COLUMNS) * self._signals + self._speaking)
             lines.append(
                 b"%d,,%.6f,0,0%b,%d,,%b\n" % (frame.index + 1, frame.timestamp_s, gap, result.shot, last)
             )
         return b"".join(lines)
+
+
+def _signal_cells(face: Face) -> bytes:
+    return b",%b,%d" % (
+        orjson.dumps(signal_values(face), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1],
+        face.blinks,
+    )
 
 
 @lru_cache(maxsize=256)
@@ -95,6 +109,7 @@ class JsonLines(TextTable):
             "group": face.group,
             "person": face.person,
         }
+        parts |= signal_objects(face) if self._signals else {}
         if face.speaking is not None:
             parts["speaking"] = round(face.speaking, 3)
         return about | parts
