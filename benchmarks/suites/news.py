@@ -102,7 +102,7 @@ def _scores(setup: Setup, path: Path, ticks: int) -> Array:
     scores = np.zeros((2, ticks))
     with open_source(path) as source, TrackLog(source, setup.model, marks_faces=True) as log:
         results = track_frames(source, tracker_for(source, None, model=setup.model))
-        for result in [*(ready for result in results for ready in log.add(result)), *log.finish()]:
+        for result in [*(ready for each in results for ready in log.add(each)), *log.finish()]:
             for face in result.faces[::-1]:
                 if (tick := round(result.timestamp_s * TICK_RATE)) < ticks:
                     scores[int(face.landmarks[:, 0].mean() > HEAD), tick] = face.speaking
