@@ -14,7 +14,18 @@ import cv2
 from benchmarks.data import Setup
 from benchmarks.processes import PEER_PACKAGES, ROOT
 from benchmarks.results import markdown, write_section
-from benchmarks.suites import clips, commands, confidence, exact, finding, news, people, signals, speed, stills
+from benchmarks.suites import (
+    clips,
+    commands,
+    confidence,
+    exact,
+    finding,
+    news,
+    people,
+    signals,
+    speed,
+    stills,
+)
 from tracker.errors import HaartrackError
 
 SUITES = {
