@@ -148,8 +148,8 @@ def side_examples(
     pupils = np.where(np.isnan(pupils), faces.points[:, MIDDLES[:2]].mean(2)[owners], pupils)
     offsets = (to_model(pupils, seen) - to_model(fitted[:, MIDDLES[:2]].mean(2), seen)) * [[1, 1], [-1, 1]]
     targets = np.concatenate([offsets, np.sqrt(signals[:, EXPRESSION][:, TOLD_BY_SIDE])], axis=2)
-    features, shapes, targets = (each.reshape(2 * len(owners), -1) for each in (features, shapes, targets))
-    return Inputs(features, shapes), targets
+    count = 2 * len(owners)
+    return Inputs(features.reshape(count, -1), shapes.reshape(count, -1)), targets.reshape(count, -1)
 
 
 def _seen(image: Array, placed: Array, rng: Generator) -> tuple[Array, Array]:

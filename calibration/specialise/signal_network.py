@@ -107,7 +107,10 @@ def _add_nodes(scope: Any, operator: Any, container: Any) -> None:
     values = bias - network.centres_.shape @ of_shape
     if count:
         levels, scales = _in_levels(first[:count] / FEATURE_SPREAD, bias)
-        bias, zeros = values - network.centres_.features @ levels * scales, (np.uint8(0), np.int8(0))
+        bias, zeros = (
+            values - network.centres_.features @ levels * scales,
+            (np.array(0, np.uint8), np.array(0, np.int8)),
+        )
         values = nodes(
             BYTE_TO_FLOAT_LAYER, "features", levels, np.array(1.0), scales, *zeros, bias, **_IN_ONNXRUNTIME
         )

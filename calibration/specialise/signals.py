@@ -118,7 +118,7 @@ def learn_sides(training: Faces, validation: Faces, context: Context) -> SideMod
 
 
 def _labelled(signals: Array, kind: slice) -> Array:
-    return ~np.isnan(signals[:, kind]).any(1)
+    return np.isfinite(signals[:, kind].sum(1))
 
 
 def _at_rest(blendshapes: Array) -> Array:

@@ -56,7 +56,8 @@ def bench(
     from tracker.source import open_source
 
     tracking["model"] = load_model(model)
-    load_s, passes, spent_s = time.perf_counter() - began_s, [], [0.0]
+    load_s, spent_s = time.perf_counter() - began_s, []
+    passes: list[Pass] = []
     with tempfile.TemporaryDirectory() as folder:
         clip = source or write_demo_clip(Path(folder, "demo.mp4"))
         while True:

@@ -52,5 +52,5 @@ class SignalReader:
     def _workplace(self) -> tuple[Sides, Array, Binding]:
         model = getattr(self._own, "sides", None) or getattr(load_model().signals, "sides")  # noqa: B009
         sides, outputs = Sides(model.mean, model.boxes), np.empty((2, SIDE_OUTPUTS), np.float32)
-        inputs = {"features": sides.features, "shape": sides.shape}
+        inputs: dict[str, Array] = {"features": sides.features, "shape": sides.shape}
         return sides, outputs, Binding(model.graph, inputs, {"signals": outputs})

@@ -35,10 +35,10 @@ class Model:
     # From `shape` (1, K) or `description` (1, D) to `probabilities` (1, G), in the order of `groups`.
     classifier: Graph | None = None
     found_logit: float = 2.0  # the log odds of a good fit from which a search has found the object
-    signals: SignalModel | None = None
     format_1_digest: str = ""  # of a model that began in that format; its profiles name it so
     speech: Speech | None = None
     detector: Detector | None = None  # a face model without one uses the shipped model's
+    signals: SignalModel | None = None  # likewise
 
     @property
     def all_stages(self) -> tuple[Stage, ...]:

@@ -83,8 +83,9 @@ class SignalModel:
     sides: SideModel | None = None
 
     def validate(self, point_count: int) -> None:
-        for piece in filter(None, (self.head, self.sides)):
-            piece.validate(point_count)
+        for piece in (self.head, self.sides):
+            if piece:
+                piece.validate(point_count)
 
 
 def _check(piece: HeadModel | SideModel, point_count: int, size: tuple[int, int], **inputs: Array) -> None:
