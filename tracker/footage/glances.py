@@ -15,8 +15,9 @@ _FIRST_GAP_S, _GAP_GROWTH = 0.4, 1.2  # a minute's track gets twenty glances, an
 _PATCH, _MARGIN = 64, 12  # within the margin there is only face, so a moving backdrop doesn't count
 _WARP_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4)
 _SPOT = 7  # about an eye: life changes a face here and there, and noise a little everywhere
-# On the tuning clips, this takes 1% of a living face's 2.4 s for a photo, and misses 7% of noisy photos.
+# On the tuning clips, these take about 4% of short tracks for photos, and miss 7% of noisy photos.
 _STILL_CHANGE, _STILL_SHARE = 0.06, 0.75  # the other glances may meet a fade or a caption
+_ENOUGH_GLANCES = 5  # anybody can hold still for a second, so fewer must agree more closely
 _BETTER_THUMBNAIL = 1.05  # a new one costs a colour conversion, so it has to be clearly better
 _FADE_S = 1.0  # a track's first pictures may be dark, or mixed with the shot before
 
@@ -41,7 +42,8 @@ class Glances:
 
     @property
     def still(self) -> bool:
-        return bool(self._changes and np.quantile(self._changes, _STILL_SHARE) < _STILL_CHANGE)
+        limit = _STILL_CHANGE * min(1, len(self._changes) / _ENOUGH_GLANCES)
+        return bool(self._changes and np.quantile(self._changes, _STILL_SHARE) < limit)
 
     def _portray(self, frame: Frame, face: Face) -> None:
         pose, settled = face.pose, min(1, (frame.timestamp_s - self._first_s) / _FADE_S)
