@@ -41,5 +41,5 @@ def write_archive(folder: Path, model: Model, track_count: int, person_count: in
         for history in histories:
             history.description, history.thumbnails = descriptions[first + history.id], {size: thumbnail}
         path = clip.output("tracks").path
-        write_histories(path, Footage("", histories, "made up", model.appearance.same.joined), size)
+        write_histories(path, Footage("", histories, "made up", model.appearance.same), size)
         clip.update_record(run={"written": {"tracks": path.relative_to(clip.out_dir).as_posix()}})

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.ndimage import binary_closing, uniform_filter1d
+from scipy.ndimage import binary_closing, gaussian_filter1d, uniform_filter1d
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -34,6 +34,7 @@ PARTS = 3  # a fourth pair of mixes told no more on left-out clips
 RIDGE = 0.2  # of the mean variance: a few minutes of speech can't settle the faint directions
 PAUSE_TICKS, QUIET = 12, 0.02  # a pause lasts this long, under this share of the clip's loud power
 SCENES = 12  # of each kind, for each speaker
+HELD_TICKS = (10, 50)  # a grimace lasts longer than a syllable
 JITTER = 0.003  # in eye distances: the most that a fit of a small face adds to each measure
 CROSSTALK_SHARE = 0.25  # of scenes, in which somebody else talks too
 WRONG_VOICE_COST = 4.0  # calling a listener a speaker is worse than missing some speech
@@ -109,13 +110,18 @@ def learn_speech(takes: Sequence[Take], rng: Generator) -> Speech:
 
 
 def _faces(take: Take, rng: Generator) -> Iterator[Take]:
-    """The face as it is, and moving too slowly or too little for speech, as in smiling or listening."""
+    """The face as it is, and made to listen or smile (too slow or slight for speech), and to pull faces."""
     count, never = len(take.lips), np.zeros(len(take.lips), bool)
     yield take._replace(lips=_shaken(take.lips * rng.uniform(0.7, 1.3), rng))
     if take.speaks.any():
         slowed = np.arange(count) / rng.uniform(3, 6) + rng.uniform(0, count / 2)
         lips = cues.at_ticks(slowed * cues.TICK_RATE, np.arange(count), take.lips)
         yield Take(_shaken(lips * rng.uniform(0, 1), rng), take.bands, never)
+        rest, poses = take.lips.mean(axis=0), take.lips[rng.integers(count, size=count)]
+        held = np.repeat(poses - rest, rng.integers(*HELD_TICKS, count), axis=0)[:count] * rng.uniform(1, 3)
+        tremor = (_looped(take.lips, count, rng) - rest) * rng.uniform(0, 0.15)
+        lips = rest + gaussian_filter1d(held, rng.uniform(1, 3), axis=0) + tremor
+        yield Take(_shaken(lips, rng), take.bands, never)
 
 
 def _shaken(lips: Array, rng: Generator) -> Array:

@@ -5,9 +5,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from tracker.footage.history import History
 from tracker.footage.people import Footage, join_people
-from tracker.model.appearance import unit_vectors
+from tracker.model.appearance import Likenesses, unit_vectors
 
 ANNA, BOB = np.eye(2)
+SAME = Likenesses(across_cut=0.6, joined=0.6, named=0.6)
 
 
 def track(looks, *spans, name=None):
@@ -17,7 +18,7 @@ def track(looks, *spans, name=None):
 def people_of(*clips, describers="mmm"):
     """Each track's person, as (number, name)."""
     people = join_people(
-        [Footage("", list(clip), d, 0.6) for clip, d in zip(clips, describers, strict=False)]
+        [Footage("", list(clip), d, SAME) for clip, d in zip(clips, describers, strict=False)]
     )
     owners = {history: (person.id, person.name) for person in people for _, history in person.tracks}
     return [owners[history] for clip in clips for history in clip]
@@ -38,7 +39,7 @@ def test_joining_equals_scipys_average_linkage(seed, count):
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 6)), min_size=1, max_size=25))
 def test_faces_on_screen_together_are_never_one_person(times):
     tracks = [track(ANNA, (start, start + length)) for start, length in times]
-    for person in join_people([Footage("", tracks, "", 0.6)]):
+    for person in join_people([Footage("", tracks, "", SAME)]):
         spans = np.array(sorted(history.spans[0] for _, history in person.tracks))
         assert (spans[1:, 0] >= spans[:-1, 1]).all()
 
@@ -46,6 +47,20 @@ def test_faces_on_screen_together_are_never_one_person(times):
 def test_only_the_times_on_screen_in_one_clip_keep_tracks_apart():
     assert numbers([track(ANNA, (0, 1), (5, 6)), track(ANNA, (1, 5)), track(BOB, (7, 8))]) == [0, 0, 1]
     assert numbers([track(ANNA, (0, 9))], [track(ANNA, (0, 9))]) == [0, 0]
+
+
+def test_a_larger_crowd_needs_a_closer_likeness_but_a_clips_own_joins_stand():
+    def joined(*clips):
+        footages = [
+            Footage("", clip, "", Likenesses(across_cut=0.4, joined=0.6, named=0.7)) for clip in clips
+        ]
+        return len(join_people(footages)[0].tracks) == 2
+
+    looks = np.eye(300)
+    pair = [track(looks[0], (0, 1)), track(unit_vectors(looks[0] + 1.7 * looks[1]), (1, 2))]  # cosine 0.5
+    crowd = [track(each, (2, 3)) for each in looks[2:]]
+    assert joined(pair) and joined(pair[:1], pair[1:]) and joined(pair, crowd)
+    assert not joined(pair + crowd) and not joined(pair[:1], pair[1:], crowd)
 
 
 def test_descriptions_by_different_models_or_by_none_are_not_compared():

@@ -9,6 +9,11 @@ import numpy as np
 
 from tracker.arrays import Array
 from tracker.footage.history import History
+from tracker.model.appearance import Likenesses
+
+# A face has a look-alike among n others n times as often as among one. So that about one track in 300 has,
+# these many are held to the likenesses that let through 1 in 10,000, 100,000 and a million strangers.
+_CROWDS = (30, 300, 3000)
 
 
 class Footage(NamedTuple):
@@ -17,7 +22,7 @@ class Footage(NamedTuple):
     source: str
     histories: list[History]
     describer: str  # descriptions compare only where this is the same
-    joined: float  # the mean likeness from which two sets of tracks are one person's
+    same: Likenesses
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,29 +63,36 @@ class _Group(NamedTuple):
 
 
 def join_people(footages: Sequence[Footage]) -> list[Person]:
-    """In the order in which they first appear."""
+    """Within each footage, then across them. People come in the order in which they first appear."""
     tracks = [(number, history) for number, each in enumerate(footages) for history in each.histories]
-    comparable: dict[tuple[str, float], list[_Group]] = defaultdict(list)
+    histories = [history for _, history in tracks]
     groups: list[_Group] = []
+    within: dict[int, list[_Group]] = defaultdict(list)
     for index, (number, history) in enumerate(tracks):
-        rule = footages[number].describer, footages[number].joined
         alone = _Group([index], number + 1j * np.array(history.spans))
-        (groups if history.description is None else comparable[rule]).append(alone)
-    for (_, joined), singles in comparable.items():
-        descriptions = np.array([tracks[each.tracks[0]][1].description for each in singles], np.float32)
-        groups += _linked(singles, descriptions, joined)
-    named = sorted(_named(groups, [history for _, history in tracks]), key=lambda each: min(each[0].tracks))
+        (groups if history.description is None else within[number]).append(alone)
+    across: dict[tuple[str, Likenesses], list[_Group]] = defaultdict(list)
+    for number, singles in within.items():
+        _, _, describer, same = footages[number]
+        across[describer, same] += _linked(singles, histories, same)
+    for (_, same), people in across.items():
+        groups += _linked(people, histories, same) if len(within) > 1 else people
+    named = sorted(_named(groups, histories), key=lambda each: min(each[0].tracks))
     return [
         Person(number, name, [tracks[index] for index in sorted(group.tracks)])
         for number, (group, name) in enumerate(named)
     ]
 
 
-def _linked(groups: list[_Group], means: Array, joined: float) -> Iterator[_Group]:
+def _linked(groups: list[_Group], histories: list[History], same: Likenesses) -> Iterator[_Group]:
     """Average linkage by a chain of nearest neighbours, which needs no table of all pairs as SciPy's does.
 
-    The mean likeness between two groups is the dot product of their `means`. Both arguments are used up.
+    The mean likeness between two groups is the dot product of their means. `groups` is used up.
     """
+    steps = np.maximum.accumulate([same.across_cut, same.joined, same.named])
+    joined = np.interp(np.log(len(groups)), np.log(_CROWDS), steps)
+    looks = (np.array([histories[index].description for index in group.tracks]) for group in groups)
+    means = np.array([each.mean(axis=0) for each in looks], np.float32)
     chain: list[int] = []
 
     def drop(row: int) -> None:

@@ -16,6 +16,7 @@ from tracker.footage.people import Footage, Person, join_people
 from tracker.footage.replay import Replay, can_replay
 from tracker.footage.speaking import Scored, Speakers, require_lips
 from tracker.footage.stream import Result, track_frames, tracker_for
+from tracker.model.appearance import Likenesses
 from tracker.model.model import Model
 from tracker.model.parts import digest_of
 from tracker.source import Source, SourceOptions, open_source
@@ -138,7 +139,7 @@ class TrackLog:
     @cached_property
     def footage(self) -> Footage:
         looks = self._model.appearance
-        rule = (digest_of(looks), looks.same.joined) if looks else ("", 1.0)
+        rule = (digest_of(looks), looks.same) if looks else ("", Likenesses())
         return Footage(self._source.name, list(self._histories.values()), *rule)
 
     @cached_property

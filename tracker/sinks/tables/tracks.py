@@ -12,6 +12,7 @@ from tracker.footage.history import History
 from tracker.footage.people import Footage
 from tracker.footage.stream import Result
 from tracker.footage.tracks import TrackLog, TrackRecord
+from tracker.model.appearance import Likenesses
 from tracker.sinks.base import Sink
 
 _KIND, _VERSION = "track list", 1
@@ -57,7 +58,7 @@ def write_histories(path: Path, footage: Footage, thumbnail_size: int) -> None:
     thumbnails = [history.thumbnails[thumbnail_size] for history in histories]
     header = {
         "describer": footage.describer,
-        "joined": footage.joined,
+        "same": vars(footage.same),
         "thumbnail_size": thumbnail_size,
         "tracks": [{name: getattr(history, name) for name in _PLAIN_FIELDS} for history in histories],
         "described": [history.id for history in histories if history.description is not None],
@@ -78,4 +79,4 @@ def read_histories(path: Path, source: str) -> Footage:
         for history, length in zip(histories, header["thumbnail_bytes"], strict=True):
             history.thumbnails[header["thumbnail_size"]] = members["thumbnails"][at : at + length]
             at += length
-        return Footage(source, histories, header["describer"], header["joined"])
+        return Footage(source, histories, header["describer"], Likenesses(**header["same"]))
