@@ -16,7 +16,7 @@ from tracker.arrays import Array, Points
 from tracker.face.sides import MIDDLES, Sides
 from tracker.model.markup import Markup
 from tracker.model.shape_model import to_image, to_model
-from tracker.model.signals import STABLE_POINTS, TOLD_BY_SIDE
+from tracker.model.signals import RAISED_TO, STABLE_POINTS, TOLD_BY_SIDE
 from tracker.source.images import read_image
 
 # A fit's errors, in outer eye distances: each point's own, each contour's, and the jaw's slide along itself.
@@ -147,7 +147,7 @@ def side_examples(
     pupils = signals[:, PUPILS].reshape(-1, 2, 2)
     pupils = np.where(np.isnan(pupils), faces.points[:, MIDDLES[:2]].mean(2)[owners], pupils)
     offsets = (to_model(pupils, seen) - to_model(fitted[:, MIDDLES[:2]].mean(2), seen)) * [[1, 1], [-1, 1]]
-    targets = np.concatenate([offsets, np.sqrt(signals[:, EXPRESSION][:, TOLD_BY_SIDE])], axis=2)
+    targets = np.concatenate([offsets, signals[:, EXPRESSION][:, TOLD_BY_SIDE] ** RAISED_TO], axis=2)
     count = 2 * len(owners)
     return Inputs(features.reshape(count, -1), shapes.reshape(count, -1)), targets.reshape(count, -1)
 

@@ -22,19 +22,27 @@ from tracker.face.sides import Sides
 from tracker.features.gradient_boxes import GradientBoxes
 from tracker.model.markup import Markup
 from tracker.model.model import Model
-from tracker.model.signals import BLENDSHAPES, SIDE_OUTPUTS, TOLD_BY_SIDE, HeadModel, SideModel, SignalModel
+from tracker.model.signals import (
+    BLENDSHAPES,
+    RAISED_TO,
+    SIDE_OUTPUTS,
+    TOLD_BY_SIDE,
+    HeadModel,
+    SideModel,
+    SignalModel,
+)
 
 MIN_FACES = 100
 HEAD_LAYERS, HEAD_VIEWS, HEAD_EPOCHS = (64, 48), 10, 10
 HEAD_UNITS = np.array([0.1, 0.1, 0.1, 0.1, 0.1, 0.05])
-SIDE_LAYERS, SIDE_VIEWS, SIDE_EPOCHS, SIDE_ALPHA = (256, 128), 6, 8, 0.05
+SIDE_LAYERS, SIDE_VIEWS, SIDE_EPOCHS, SIDE_ALPHA = (384, 128), 8, 7, 0.1
 # Boxes a quarter of an iris wide in the middle of an eye, and coarser ones out to the brow.
 _HALF_EDGES = (2.5, 5.5, 9.0, 14.0, 22.0)
 BOXES = GradientBoxes(48, 68.0, (*(-edge for edge in _HALF_EDGES[::-1]), 0.0, *_HALF_EDGES))
 PUPIL_UNIT, BLENDSHAPE_UNIT = 0.02, 0.25
 # Blinks and speech are most of what a face does, and rare in photos: they get more views and more weight.
 LIVELY = [BLENDSHAPES.index(name) for name in ("eyeBlinkLeft", "eyeBlinkRight", "jawOpen")]
-LIVELY_VIEWS, LIVELY_WEIGHT = 12, 2.0
+LIVELY_VIEWS, LIVELY_WEIGHT = 16, 2.0
 # A blendshape stays at 0 unless its labels spread this far and it follows them this closely on other people.
 LEAST_SPREAD, LEAST_CORRELATION = 0.005, 0.5
 # Labels end where a head is turned further, in radians. Such faces are shown at rest, lest it extrapolates.
@@ -109,7 +117,7 @@ def learn_sides(training: Faces, validation: Faces, context: Context) -> SideMod
 
     if (judged := _labelled(validation.signals, EXPRESSION)).sum() > 1:
         inputs, targets = side_examples(validation, judged.astype(int), sides, markup, rng, no_report)
-        wanted, given = targets**2, network.predict(inputs).clip(0, 1) ** 2
+        wanted, given = (each.clip(0, 1) ** (1 / RAISED_TO) for each in (targets, network.predict(inputs)))
         for output in range(2, SIDE_OUTPUTS):
             spreads = wanted[:, output].std() >= LEAST_SPREAD and given[:, output].std() > 0
             if not (spreads and np.corrcoef(wanted[:, output], given[:, output])[0, 1] >= LEAST_CORRELATION):

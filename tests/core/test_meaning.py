@@ -175,12 +175,14 @@ def test_gaze_has_openfaces_signs(names, head_angles, signs):
         ([0.1] * 10 + [0.7] * 40 + [0.1] * 5, 0),  # shut for long
         ([0.7] * 3 + [0.1] * 5, 0),  # first seen shut
         ([*np.linspace(0.1, 0.5, 40), 0.1], 0),  # a slow look down
+        ([0.1] * 10 + [0.7] + [None] * 40 + [0.1], 0),  # lost behind a hand
     ],
 )
 def test_blinks_are_brief_closures(closures, count):
     blinks = Blinks()
     for index, closure in enumerate(closures):
-        blinks.update(closure, index / 30)
+        if closure is not None:
+            blinks.update(closure, index / 30)
     assert blinks.count == count
 
 

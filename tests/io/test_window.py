@@ -1,6 +1,7 @@
 """The real window, on a virtual screen."""
 
 import ctypes
+import socket
 import struct
 import subprocess
 
@@ -60,7 +61,15 @@ def ask_to_close(window):
 @pytest.mark.parametrize("ending", ["key", "close"])
 def test_keys_work_and_ending_leaves_valid_files(screen, tmp_path, ending):
     options = ["--max-faces", "1", "-o", tmp_path / "a.csv", "--video", tmp_path / "a.mp4"]
-    with paced_stream(10**6) as url, running(*COMMAND, "track", url, "--show", *options) as process:
+    game = socket.socket(type=socket.SOCK_DGRAM)
+    game.bind(("127.0.0.1", 0))
+    game.settimeout(60)
+    options += ["--opentrack", f"127.0.0.1:{game.getsockname()[1]}"]
+
+    def distances_cm():
+        return [struct.unpack("<6d", game.recv(100))[2] for _ in range(10)]
+
+    with game, paced_stream(10**6) as url, running(*COMMAND, "track", url, "--show", *options) as process:
         wait_until(lambda: find_window() and (screen(0) > 100 or show_again(*find_window())))
         (window,) = find_window()
         xdotool("mousemove", "--window", window, "50", "50", "windowfocus", "--sync", window)
@@ -69,6 +78,9 @@ def test_keys_work_and_ending_leaves_valid_files(screen, tmp_path, ending):
             wait_until(lambda: screen(0) < 20)
             xdotool("key", "o")
             wait_until(lambda: screen(0) > 100)
+            assert min(distances_cm()) > 10
+            xdotool("key", "n")
+            wait_until(lambda: abs(distances_cm()[-1]) < 1)
             xdotool("key", "r")  # the face comes back under a new id
             wait_until(lambda: screen(0) < 20 and screen(1) > 100)
             xdotool("key", "q")

@@ -24,9 +24,9 @@ class Blinks:
                 self._shut_s = 0.0
             else:
                 self._level = closure - max(rise, 0) * exp(-interval_s / LEVEL_MEMORY_S)
+            return
+        self._shut_s += interval_s
+        if self._shut_s > LONGEST_BLINK_S:
+            self._level, self._shut_s = closure, None
         elif rise < OPEN_RISE:
             self.count, self._shut_s = self.count + 1, None
-        else:
-            self._shut_s += interval_s
-            if self._shut_s > LONGEST_BLINK_S:
-                self._level, self._shut_s = closure, None

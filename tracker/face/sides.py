@@ -6,7 +6,7 @@ from tracker.arrays import Array, Image, Points
 from tracker.features.gradient_boxes import GradientBoxes
 from tracker.kernels.compiled import kernel
 from tracker.kernels.similarity import align_shape
-from tracker.model.signals import SIDE_POINT_COUNT, STABLE_POINTS, TOLD_BY_SIDE
+from tracker.model.signals import RAISED_TO, SIDE_POINT_COUNT, STABLE_POINTS, TOLD_BY_SIDE
 
 # The middles of the right eye, the left eye and the mouth lie between these points.
 MIDDLES = np.array([[36, 39], [42, 45], [48, 54]])
@@ -89,4 +89,4 @@ def join_sides(outputs: Array, similarities: Array, pupils: Points, blendshapes:
         pupils[side, 1] = b * u + a * v + similarities[side, 3]
         for column, index in enumerate(TOLD_BY_SIDE[side]):
             share = 0.5 if index == TOLD_BY_SIDE[1 - side, column] else 1.0
-            blendshapes[index] += share * min(max(outputs[side, 2 + column], 0.0), 1.0) ** 2
+            blendshapes[index] += share * min(max(outputs[side, 2 + column], 0.0), 1.0) ** (1 / RAISED_TO)

@@ -36,6 +36,7 @@ MIRRORED_BLENDSHAPES[TOLD_BY_SIDE] = TOLD_BY_SIDE[::-1]
 PUPIL_COLUMNS = tuple(f"{side}_pupil_{axis}" for side in ("right", "left") for axis in "xy")
 
 HEAD_OUTPUTS, SIDE_OUTPUTS = 6, 2 + TOLD_BY_SIDE.shape[1]
+RAISED_TO = 0.8  # blendshapes are learned at this power, which quietens those that rest near 0
 SIDE_POINT_COUNT = 64  # all but the other eye's lids, so that a wink stays on its side
 
 
@@ -59,7 +60,7 @@ class SideModel:
     """Reads the right side of a face, and the left side in a mirror, so it has no bias to either.
 
     Its graph takes, for both sides, the `features` (2, 2F) of the eye and the mouth, and `shape` (2, 128). It
-    gives `signals` (2, 33): the pupil from the middle of the eye's corners, then the blendshapes' roots.
+    gives `signals` (2, 33): the pupil from the middle of the eye's corners, then the blendshapes, raised.
     """
 
     mean: Points  # of the stable points
