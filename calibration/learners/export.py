@@ -65,6 +65,23 @@ def register_stage_converter(estimator_type: type, build: Callable[[Any, Nodes],
     update_registered_converter(estimator_type, estimator_type.__name__, set_shapes, convert, parser=parse)
 
 
+def register_converter(
+    estimator_type: type, output: str, size: Callable[[Any], int], build: Callable[[Any, Any, Any], None]
+) -> None:
+    """For one float `output`, with an estimator's `size` numbers for each row of its first input."""
+
+    def parse(scope: Any, estimator: Any, inputs: Any, custom_parsers: Any = None) -> Any:
+        operator = scope.declare_local_operator(estimator_type.__name__, estimator)
+        operator.inputs = inputs
+        operator.outputs.append(scope.declare_local_variable(output, FloatTensorType()))
+        return operator.outputs
+
+    def set_shape(operator: Any) -> None:
+        operator.outputs[0].type.shape = [operator.inputs[0].type.shape[0], size(operator.raw_operator)]
+
+    update_registered_converter(estimator_type, estimator_type.__name__, set_shape, build, parser=parse)
+
+
 def export_stage(estimator: Any, features: Array, shape: Array, readout: Array) -> Graph:
     """The graph of a `Stage`, sized by one example's features (A, F) and shape parameters (K,)."""
     feature_type = UInt8TensorType if features.dtype == np.uint8 else FloatTensorType
@@ -73,15 +90,15 @@ def export_stage(estimator: Any, features: Array, shape: Array, readout: Array) 
         ("shape", FloatTensorType([1, len(shape)])),
         ("readout", FloatTensorType(list(readout.shape))),
     ]
-    return _convert(estimator, inputs)
+    return export_graph(estimator, inputs)
 
 
 def export_classifier(classifier: Any, input_name: str) -> Graph:
     inputs = [(input_name, FloatTensorType([None, classifier.n_features_in_]))]
-    return _convert(classifier, inputs, options={"zipmap": False})
+    return export_graph(classifier, inputs, options={"zipmap": False})
 
 
-def _convert(estimator: Any, inputs: list[Any], **options: Any) -> Graph:
+def export_graph(estimator: Any, inputs: list[Any], **options: Any) -> Graph:
     model = convert_sklearn(
         estimator, "haartrack", inputs, target_opset={"": OPSET, "ai.onnx.ml": 3}, **options
     )

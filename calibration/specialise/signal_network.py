@@ -3,13 +3,12 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import FloatTensorType, UInt8TensorType
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.neural_network import MLPRegressor
 
-from calibration.learners.export import Nodes, _convert
-from calibration.learners.joint.graph import _IN_ONNXRUNTIME, _in_levels
+from calibration.learners.export import Nodes, export_graph, register_converter
+from calibration.learners.joint.graph import IN_ONNXRUNTIME, in_levels
 from calibration.progress import Report, no_report
 from tracker.arrays import Array
 from tracker.model.graph import BYTE_TO_FLOAT_LAYER, Graph
@@ -68,7 +67,7 @@ class SignalNetwork(RegressorMixin, BaseEstimator):
         """For that many examples at a time."""
         features, shape = map(len, self.centres_)
         inputs: list[Any] = [("shape", FloatTensorType([rows, shape]))]
-        return _convert(self, inputs + [("features", UInt8TensorType([rows, features]))] * bool(features))
+        return export_graph(self, inputs + [("features", UInt8TensorType([rows, features]))] * bool(features))
 
     def _floats(self, inputs: Inputs) -> Array:
         floats, features = (
@@ -87,17 +86,6 @@ def _whitening(shapes: Array) -> Array:
     return (directions / np.sqrt(variances + variances.mean())).astype(np.float32)
 
 
-def _parse(scope: Any, network: SignalNetwork, inputs: Any, custom_parsers: Any = None) -> Any:
-    operator = scope.declare_local_operator(SignalNetwork.__name__, network)
-    operator.inputs = inputs
-    operator.outputs.append(scope.declare_local_variable("signals", FloatTensorType()))
-    return operator.outputs
-
-
-def _set_shape(operator: Any) -> None:
-    operator.outputs[0].type.shape = [operator.inputs[0].type.shape[0], len(operator.raw_operator.units)]
-
-
 def _add_nodes(scope: Any, operator: Any, container: Any) -> None:
     """The scalings are folded into the weights. The features' layer works on bytes, to stay in the cache."""
     nodes, network = Nodes(scope, container), operator.raw_operator
@@ -106,13 +94,13 @@ def _add_nodes(scope: Any, operator: Any, container: Any) -> None:
     of_shape = network.whitening_ @ first[count:]
     values = bias - network.centres_.shape @ of_shape
     if count:
-        levels, scales = _in_levels(first[:count] / FEATURE_SPREAD, bias)
+        levels, scales = in_levels(first[:count] / FEATURE_SPREAD, bias)
         bias, zeros = (
             values - network.centres_.features @ levels * scales,
             (np.array(0, np.uint8), np.array(0, np.int8)),
         )
         values = nodes(
-            BYTE_TO_FLOAT_LAYER, "features", levels, np.array(1.0), scales, *zeros, bias, **_IN_ONNXRUNTIME
+            BYTE_TO_FLOAT_LAYER, "features", levels, np.array(1.0), scales, *zeros, bias, **IN_ONNXRUNTIME
         )
     values = nodes("Gemm", "shape", of_shape, values)
     weights[-1] = weights[-1] * network.units
@@ -123,4 +111,4 @@ def _add_nodes(scope: Any, operator: Any, container: Any) -> None:
         )
 
 
-update_registered_converter(SignalNetwork, SignalNetwork.__name__, _set_shape, _add_nodes, parser=_parse)
+register_converter(SignalNetwork, "signals", lambda network: len(network.units), _add_nodes)
