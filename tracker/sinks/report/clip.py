@@ -82,7 +82,7 @@ class Report(Sink):
 
     def finish(self) -> None:
         log = self._log
-        longest = sorted(log.people, key=lambda person: -person.seconds)[:_MOST_DETAILED]
+        people = sorted(log.people, key=lambda person: -person.seconds)
         page = web_page(
             "clip.html",
             title=Path(self._source.name).name or self._source.name,
@@ -91,8 +91,8 @@ class Report(Sink):
             frames=self._frames,
             cuts_s=list(self._shot_starts.values())[1:],
             track_count=len(self._series),
-            people=log.people,
-            longest={person.id: self._details(person) for person in longest},
+            people=people,
+            longest={person.id: self._details(person) for person in people[:_MOST_DETAILED]},
             size=self._size,
             face_colour=face_colour,
             on_screen=lambda person: self._bars(s for _, seen in person.tracks for s in seen.spans),
