@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import combinations
 from pathlib import Path
@@ -114,51 +114,54 @@ def _under(face: Path, voice: Path) -> Path:
     return _made(f"{face.stem}-under-{voice.stem}", "-i", face, *sound, "-shortest")
 
 
+def _mute(face: Path) -> Path:
+    return _made(f"{face.stem}-mute", "-i", face, "-an", "-c", "copy")
+
+
+def _beside(speaker: Path, other: Path) -> Path:
+    inputs = ["-i", speaker, "-stream_loop", -1, "-i", other, "-filter_complex", "hstack=shortest=1"]
+    return _made(f"{speaker.stem}-beside-{other.stem}", *inputs, "-map", "0:a", "-c:a", "copy")
+
+
 def _speaking(setup: Setup, talking: Sequence[Path], silent: Sequence[Path]) -> Iterator[Result]:
-    takes = {path: take for path in talking if (take := read_take(path, setup.model))}
-    speakers, shares = list(takes), dict[str, list[Array]]()
-    given = np.zeros(2)
+    speech = {path: take.speaks for path in talking if (take := read_take(path, setup.model))}
+    speakers, ticks = list(speech), {path: _ticks(path) for path in (*speech, *silent)}
+    pairs = [
+        (path, speakers[(number + step) % len(speakers)])
+        for number, path in enumerate(speakers)
+        for step in range(1, min(PARTNERS + 1, len(speakers)))
+    ]
 
-    def note(what: str, called: Array) -> None:
-        shares.setdefault(what, []).append(called)
+    def while_voiced(videos: Iterable[tuple[Path, Path]]) -> Array:
+        parts = [_scores(setup, video, len(speech[face]))[:, speech[face]] for face, video in videos]
+        return np.concatenate(parts, axis=1)
 
-    def called(path: Path, like: Path) -> Array:
-        with open_source(like) as source:
-            return _scores(setup, path, int((source.duration_s or 0) * TICK_RATE))[0] >= SPEAKS
+    def called(videos: Iterable[tuple[Path, Path]]) -> Array:
+        return np.concatenate([_scores(setup, video, ticks[face])[0] for face, video in videos]) >= SPEAKS
 
-    for number, (path, take) in enumerate(takes.items()):
-        ticks = len(take.speaks)
-        note(
-            "One face with its own sound: speech called speaking",
-            (_scores(setup, path, ticks) >= SPEAKS)[0, take.speaks],
-        )
-        mute = _made(f"{path.stem}-mute", "-i", path, "-an", "-c", "copy")
-        note("The same with no sound", (_scores(setup, mute, ticks) >= SPEAKS)[0, take.speaks])
-        for other in (speakers[(number + step) % len(speakers)] for step in range(1, PARTNERS + 1)):
-            inputs = ["-i", path, "-stream_loop", -1, "-i", other, "-filter_complex", "hstack=shortest=1"]
-            pair = _made(f"{path.stem}-beside-{other.stem}", *inputs, "-map", "0:a", "-c:a", "copy")
-            scores = _scores(setup, pair, ticks)
-            given += (scores >= SPEAKS).sum(axis=1)
-            note(
-                "Two talking faces, the sound of one: speech given to that face alone",
-                (scores[0] > SPEAKS)[take.speaks],
-            )
-            note(
-                "A talking face under another's voice: time called speaking",
-                called(_under(path, other), path),
-            )
-    for path in silent:
-        for voice in speakers[::2]:
-            note("A silent face under a voice: time called speaking", called(_under(path, voice), path))
-        mute = _made(f"{path.stem}-mute", "-i", path, "-an", "-c", "copy")
-        note("A silent face with no sound: time called speaking", called(mute, path))
-    for what, parts in shares.items():
-        yield Row(what, 100 * np.concatenate(parts).mean(), "%")
-    yield Row(
-        "Two talking faces: of the seconds called speaking, the right face's",
-        100 * given[0] / given.sum(),
-        "%",
-    )
+    right, wrong = while_voiced((face, _beside(face, other)) for face, other in pairs)
+    shares = {
+        f"Two of {len(speakers)} talking faces, the sound of one: its speech in which it scores higher": right
+        > wrong,
+        "Of the time called speaking, the right face's": (right > wrong)[np.maximum(right, wrong) >= SPEAKS],
+        "Its speech that is called speaking": right >= SPEAKS,
+        "One face with its own sound: speech called speaking": while_voiced((f, f) for f in speakers)[0]
+        >= SPEAKS,
+        "The same with no sound": while_voiced((f, _mute(f)) for f in speakers)[0] >= SPEAKS,
+        "A talking face under another's voice: time called speaking": called(
+            (f, _under(f, v)) for f, v in pairs
+        ),
+        f"The same for {len(silent)} faces that smile and grimace": called(
+            (face, _under(face, voice)) for face in silent for voice in speakers[::2]
+        ),
+        "Those faces with no sound": called((face, _mute(face)) for face in silent),
+    }
+    yield from (Row(what, 100 * share.mean(), "%") for what, share in shares.items())
+
+
+def _ticks(path: Path) -> int:
+    with open_source(path) as source:
+        return int((source.duration_s or 0) * TICK_RATE)
 
 
 def _cost(setup: Setup, voice: Path) -> Iterator[Result]:
@@ -169,13 +172,10 @@ def _cost(setup: Setup, voice: Path) -> Iterator[Result]:
         paths = [_made(f"{clip.stem}-{length}", *loops, *streams, "-t", length) for length in (seconds, 0.2)]
         with one_core():
             track_command(setup, paths[1], output="--tracks")  # fills the caches
-            decode = np.subtract(
-                *(measure([sys.executable, "-c", DECODE_ONLY, path]).seconds for path in paths)
-            )
-            ours = np.subtract(*(track_command(setup, path, output="--tracks").seconds for path in paths))
-        yield Row(
-            f"`--tracks` over the decode-only rate, less start-ups: {clip.stem}", 100 * decode / ours, "%"
-        )
+            decode = [measure([sys.executable, "-c", DECODE_ONLY, path]).seconds for path in paths]
+            ours = [track_command(setup, path, output="--tracks").seconds for path in paths]
+        share = 100 * (decode[0] - decode[1]) / (ours[0] - ours[1])
+        yield Row(f"`--tracks` over the decode-only rate, less start-ups: {clip.stem}", share, "%")
     with TemporaryDirectory() as folder:
         write_archive(Path(folder), setup.model, tracks, people)
         with one_core():

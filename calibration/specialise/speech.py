@@ -130,7 +130,7 @@ def _shaken(lips: Array, rng: Generator) -> Array:
 
 def _scenes(speaker: Take, others: Sequence[Take], faces: Sequence[Take], rng: Generator) -> Iterator[Take]:
     """The speaker with their own sound, under another's, and taking turns; and a silent face under theirs."""
-    count, other = len(speaker.lips), others[rng.integers(len(others))]
+    count, other = len(speaker.lips), others[int(rng.integers(len(others)))]
     wrong = _looped(other.bands, count, rng)
     wrong = wrong * (speaker.bands.mean() / wrong.mean())
     own = speaker.bands
@@ -155,7 +155,7 @@ def _broadcast(bands: Array, rng: Generator) -> Array:
 
 def _looped(series: Array, count: int, rng: Generator) -> Array:
     """`count` rows from anywhere in it."""
-    start = rng.integers(len(series))
+    start = int(rng.integers(len(series)))
     return np.pad(series, ((0, count + start), (0, 0)), "reflect")[start : start + count]
 
 

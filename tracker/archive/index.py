@@ -33,7 +33,7 @@ def write_index(out_dir: Path) -> list[str]:
                 notes.append(f"Left out of the index: {error}")
                 continue
             report = _result(clip, record, "html")
-            link = report and report.relative_to(clip.out_dir).as_posix()
+            link = report.relative_to(clip.out_dir).as_posix() if report else None
             listed.append(Listed(clip.stem, link, bool(record.get("run", {}).get("broke"))))
         people = join_people(footages)
         page = index_page(out_dir.resolve().name, listed, people, THUMBNAIL_SIZES["histories"])
@@ -52,6 +52,6 @@ def write_index(out_dir: Path) -> list[str]:
 def _result(clip: Clip, record: dict[str, Any], format: str) -> Path | None:
     """Where it is, if it is ours. A later run with other formats or options drops it from the record."""
     output, written = clip.output(format), record.get("run", {}).get("written", {})
-    if format in written:
-        return clip.out_dir / written[format]
+    if format in written and (place := clip.out_dir / written[format]).exists():
+        return place
     return output.path if clip.ledger().is_intact(output.kind, output.path) else None

@@ -90,8 +90,8 @@ class _Open:
 class TrackLog:
     """`add` each result, then `finish`. Both return the results that are ready for the outputs.
 
-    With `marks_faces`, those wait until their faces carry a score for speech. Without `wait`, or where the
-    source can't be read twice, nothing waits, and speech is told from the lips' past alone.
+    With `marks_faces`, those wait until their faces carry a score for speech. If they may not `wait`, or
+    the source can't be read twice, speech is told at once from the lips' past alone.
     """
 
     def __init__(
@@ -106,7 +106,7 @@ class TrackLog:
             require_lips(model)
         self._source, self._model, self._sizes = source, model, thumbnail_sizes
         self.marks_faces = marks_faces
-        self._replay = Replay(source) if wait and can_replay(source) else None
+        self._replay = Replay(source) if wait and (not marks_faces or can_replay(source)) else None
         self._speakers = Speakers(source, model, wait=self._replay is not None)
         self._open: dict[int, _Open] = {}
         self._histories: dict[int, History] = {}

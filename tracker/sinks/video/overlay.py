@@ -23,7 +23,7 @@ class Overlay(Sink):
         if self._first_s is None:
             self._first_s = result.timestamp_s
             self._sound = open_sound(source, self._first_s, SOUND_RATE)
-            self._soundtrack = self._sound and Soundtrack(self._sound, self._video.container)
+            self._soundtrack = Soundtrack(self._sound, self._video.container) if self._sound else None
         timestamp_s = result.timestamp_s - self._first_s
         self._video.write(draw_on(result.frame.canvas(), result.faces), timestamp_s)
         if self._soundtrack:
