@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 import cv2
 import pytest
 
-from tests.io.support import CLIP_FRAMES, COMMAND, frames_in, frames_of, running, wait_until
+from tests.io.support import CLIP_FRAMES, COMMAND, frames_in, frames_of, rows_of, running, wait_until
 from tracker.archive.clip import Clip
 from tracker.archive.job import Job, Outcome
 from tracker.archive.names import name_clips
@@ -297,9 +297,18 @@ def test_a_dask_cluster_finishes_with_a_worker_killed(haartrack, archive, tmp_pa
         with distributed.Client(cluster) as client:
             client.run(die_once_in_mid_clip, tmp_path / "killed")
         code, _, err = haartrack(
-            "track", archive, "--out-dir", "out", "--scheduler", cluster.scheduler_address
+            "track",
+            archive,
+            "--out-dir",
+            "out",
+            "--format",
+            "csv,tracks",
+            "--scheduler",
+            cluster.scheduler_address,
         )
     assert (tmp_path / "killed").exists()
     assert code == 0, err
+    assert [row["person_id"] for row in rows_of(tmp_path / "out" / "tracks.csv")] == ["0"] * 3
+    (tmp_path / "out" / "tracks.csv").unlink()
     assert list(tables_in(tmp_path / "out").values()) == [CLIP_FRAMES] * 3
     assert not list((tmp_path / "out").rglob("*.partial"))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.core.support import COLLINS, HOPPER, scene
-from tests.io.support import frames_of, needs, rows_of
+from tests.io.support import frames_of, needs, paced_stream, rows_of
 from tracker import Tracker, list_tracks
 from tracker.footage.glances import Glances
 from tracker.sinks.video.encoder import H264Writer
@@ -74,6 +74,15 @@ def test_a_photo_is_still_however_it_is_moved_and_a_face_that_blinks_is_not():
         return glances.still
 
     assert still(False) and not still(True)
+
+
+def test_a_live_stream_gets_scores_tracks_and_clips(haartrack, tmp_path):
+    with paced_stream(100) as url:
+        outputs = ["--speaking", "-o", "a.csv", "--tracks", "t.csv", "--clips", "clips"]
+        assert haartrack("track", f"{url}?key=secret", "--end", 1, *outputs)[0] == 0
+    (track,), rows = rows_of(tmp_path / "t.csv"), rows_of(tmp_path / "a.csv")
+    assert "secret" not in track["source"] and float(track["speaking_seconds"]) == 0
+    assert 0 <= float(rows[-1]["speaking"]) < 0.5 and frames_of(tmp_path / "clips" / "face_000.mp4")
 
 
 def sound_onset_s(path):
