@@ -4,12 +4,12 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from benchmarks.archives import write_archive
 from benchmarks.data import Setup, cached_file, pictures
@@ -17,15 +17,19 @@ from benchmarks.processes import measure, one_core
 from benchmarks.results import Result, Row
 from benchmarks.suites.commands import DECODE_ONLY, track_command
 from benchmarks.suites.speed import news_clips
+from calibration.data.portraits import PortraitFinder
 from calibration.specialise.speech import read_take
 from tracker import list_tracks
 from tracker.arrays import Array
 from tracker.face.face import SPEAKS
+from tracker.footage.history import History
+from tracker.footage.people import Footage, join_people
 from tracker.footage.speech_cues import TICK_RATE
 from tracker.footage.stream import track_frames, tracker_for
 from tracker.footage.tracks import TrackLog
 from tracker.sinks.video.encoder import H264Writer
 from tracker.source import open_source
+from tracker.source.images import find_images, read_image
 
 HEAD, HEAD_FACE = 320, 110  # pixels: each clip is first cut down to a square around its face
 SHOT_FRAMES, PICTURE = 24, (640, 360)
@@ -78,6 +82,28 @@ def _programme(heads: Sequence[Path], name: str) -> tuple[Path, Array]:
     return cached_file(f"news/{name}-{len(heads)}.mp4", write), order
 
 
+def _pairs(truth: ArrayLike, found: ArrayLike, what: str) -> Iterator[Result]:
+    same, joined = (np.triu(np.equal.outer(each, each), 1) for each in (truth, found))
+    yield Row(f"Joined pairs that are one person: {what}", 100 * same[joined].mean(), "%")
+    yield Row(f"Of their {same.sum():,} same-person pairs, joined", 100 * joined[same].mean(), "%")
+
+
+def _other_days(setup: Setup) -> Iterator[Result]:
+    """Each of LFW's test photos as a clip of one frame."""
+    looks, find, footages, names = setup.model.appearance, PortraitFinder(setup.model), [], []
+    assert looks
+    for path in find_images(setup.data / "people" / "lfw" / "test")[: 200 if setup.quick else None]:
+        frame = np.atleast_3d(read_image(path, grey=True))
+        points = find(frame)
+        description = None if points is None else looks.describe(frame, points)
+        footages.append(Footage("", [History(0, 0, [[0, 1]], description=description)], "", looks.same))
+        names.append(path.parent.name)
+    found = {number: person.id for person in join_people(footages) for number, _ in person.tracks}
+    truth = np.unique(names, return_inverse=True)[1]
+    what = f"an archive of {len(names):,} LFW photos of {truth.max() + 1:,} people"
+    yield from _pairs(truth, [found[number] for number in range(len(names))], what)
+
+
 def _people(setup: Setup, heads: Sequence[Path]) -> Iterator[Result]:
     path, order = _programme(heads, setup.split)
     tracks = list_tracks(path, model=setup.model)
@@ -85,16 +111,9 @@ def _people(setup: Setup, heads: Sequence[Path]) -> Iterator[Result]:
     main = {}
     for track in sorted(tracks, key=lambda track: track.width * track.seconds):
         main[int((track.start + track.end) / 2 * TICK_RATE // SHOT_FRAMES)] = track.person_id
-    same, joined = np.transpose(
-        [
-            (order[a] == order[b], main.get(a, -1) == main.get(b, -2))
-            for a, b in combinations(range(len(order)), 2)
-        ]
-    )
-    what = f"{len(heads)} people in {len(order)} shots of a second"
-    yield Row(f"Joined pairs of tracks that are one person, {what}", 100 * same[joined].mean(), "%")
-    yield Row(f"Of the {same.sum()} same-person pairs, joined", 100 * joined[same].mean(), "%")
-    yield Row("Of those tracks, taken for photos", 100 * np.mean([track.still for track in tracks]), "%")
+    found = [main.get(shot, -1 - shot) for shot in range(len(order))]
+    yield from _pairs(order, found, f"{len(heads)} people in {len(order)} shots of a second")
+    yield Row("Of the shots' tracks, taken for photos", 100 * np.mean([track.still for track in tracks]), "%")
 
 
 def _scores(setup: Setup, path: Path, ticks: int) -> Array:
@@ -189,6 +208,8 @@ def news(setup: Setup) -> Iterator[Result]:
     heads = [_head(setup, clip.path) for clip in setup.some(setup.clips("talking"), 6)]
     silent = [_head(setup, clip.path) for clip in setup.clips("") if clip.path.stem in SILENT]
     yield from _people(setup, heads)
+    if setup.split == "report":
+        yield from _other_days(setup)
     talking = [head for head in heads if head.stem not in SILENT]
     yield from _speaking(setup, talking, silent)
     yield from _cost(setup, next(head for head in talking if read_take(head, setup.model)))

@@ -60,6 +60,7 @@ def test_a_larger_crowd_needs_a_closer_likeness_but_a_clips_own_joins_stand():
     pair = [track(looks[0], (0, 1)), track(unit_vectors(looks[0] + 1.7 * looks[1]), (1, 2))]  # cosine 0.5
     crowd = [track(each, (2, 3)) for each in looks[2:]]
     assert joined(pair) and joined(pair[:1], pair[1:]) and joined(pair, crowd)
+    assert joined(pair + [track(looks[2], (n, n + 1)) for n in range(2, 300)])  # a crowd of one
     assert not joined(pair + crowd) and not joined(pair[:1], pair[1:], crowd)
 
 

@@ -14,6 +14,7 @@ from tracker.model.appearance import Likenesses
 # A face has a look-alike among n others n times as often as among one. So that about one track in 300 has,
 # these many are held to the likenesses that let through 1 in 10,000, 100,000 and a million strangers.
 _CROWDS = (30, 300, 3000)
+_MUCH_SMALLER = 0.8  # a crowd that shrinks by less needs about the same likeness as before
 
 
 class Footage(NamedTuple):
@@ -74,14 +75,20 @@ def join_people(footages: Sequence[Footage]) -> list[Person]:
     across: dict[tuple[str, Likenesses], list[_Group]] = defaultdict(list)
     for number, singles in within.items():
         _, _, describer, same = footages[number]
-        across[describer, same] += _linked(singles, histories, same)
+        across[describer, same] += _joined(singles, histories, same)
     for (_, same), people in across.items():
-        groups += _linked(people, histories, same) if len(within) > 1 else people
+        groups += _joined(people, histories, same) if len(within) > 1 else people
     named = sorted(_named(groups, histories), key=lambda each: min(each[0].tracks))
     return [
         Person(number, name, [tracks[index] for index in sorted(group.tracks)])
         for number, (group, name) in enumerate(named)
     ]
+
+
+def _joined(groups: list[_Group], histories: list[History], same: Likenesses) -> list[_Group]:
+    """Many tracks may prove to be few people, among whom a lesser likeness is enough."""
+    count, groups = len(groups), list(_linked(groups, histories, same))
+    return _joined(groups, histories, same) if len(groups) < _MUCH_SMALLER * count else groups
 
 
 def _linked(groups: list[_Group], histories: list[History], same: Likenesses) -> Iterator[_Group]:

@@ -18,7 +18,7 @@ _GAPS = np.array([
     [(61, 67), (62, 66), (63, 65)], [(50, 58), (51, 57), (52, 56)], [(48, 54), (60, 64), (48, 54)],
     [(33, 7), (33, 8), (33, 9)], [(33, 51)] * 3, [(33, 57)] * 3,
 ])  # fmt: skip
-_BAND_EDGES_HZ = np.array([100, 400, 800, 1500, 2500, 4000])  # the voice, its formants, and hisses
+_BAND_EDGES_HZ = np.array([100, 450, 650, 1000, 1700, 3500])  # the voice, its formants, and hisses
 _WINDOW = (np.hanning(TICK_SAMPLES) / TICK_SAMPLES).astype(np.float32)
 _SILENCE = 1e-9  # the power of a muted track, with its codec's noise
 _LIP_NOISE = 1e-3  # in eye distances: a movement under this is the fit's own
