@@ -14,7 +14,7 @@ from tracker.arrays import Image
 
 def background(crop: Crop, side: int, rng: Generator) -> Image:
     """A (side, side) picture: a library photo, drawn clutter, or a part of `crop` that is not its object."""
-    image = _clutter(side, crop.image.shape[2:], rng) if rng.random() < 0.2 else _photo_part(crop, side, rng)
+    image = clutter(side, crop.image.shape[2:], rng) if rng.random() < 0.2 else _photo_part(crop, side, rng)
     if rng.random() < 0.25:  # symmetric things, such as bottles and animals, are the most like faces
         image[:, -(side // 2) :] = image[:, : side // 2][:, ::-1]
     return image
@@ -29,7 +29,7 @@ def _photo_part(crop: Crop, side: int, rng: Generator) -> Image:
             rng.uniform(100, 260),
         )
     elif rng.random() < 0.2:
-        photos = _library_photos(crop.image.ndim == 3)
+        photos = library_photos(crop.image.ndim == 3)
         image = photos[rng.integers(len(photos))]
         centre, reach = rng.uniform((0, 0), image.shape[1::-1]), rng.uniform(30, 250)
         angle = rng.uniform(0, 360)
@@ -46,12 +46,12 @@ def _photo_part(crop: Crop, side: int, rng: Generator) -> Image:
 
 
 @cache
-def _library_photos(colour: bool) -> list[Image]:
+def library_photos(colour: bool) -> list[Image]:
     conversion = cv2.COLOR_RGB2BGR if colour else cv2.COLOR_RGB2GRAY
     return [cv2.cvtColor(photo, conversion) for photo in load_sample_images().images]
 
 
-def _clutter(side: int, channels: tuple[int, ...], rng: Generator) -> Image:
+def clutter(side: int, channels: tuple[int, ...], rng: Generator) -> Image:
     """Blobs, bars and lettering, as in captions, logos and man-made things."""
     cells = int(rng.integers(1, 24))
     image = cv2.resize(rng.integers(0, 256, (cells, cells, *channels), np.uint8), (side, side))

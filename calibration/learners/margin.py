@@ -8,7 +8,7 @@ from scipy.linalg import cholesky, solve_triangular
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.extmath import randomized_svd
 
-from calibration.learners.joint.network import _adam
+from calibration.learners.joint.network import adam_step
 from tracker.arrays import Array
 from tracker.model.appearance import unit_vectors
 
@@ -84,7 +84,7 @@ class MarginProjection(TransformerMixin, BaseEstimator):
             for values, gradient, moment, rate in zip(
                 (projection, centres), gradients, moments, (PROJECTION_RATE, CENTRE_RATE), strict=True
             ):
-                _adam(values.reshape(-1), gradient.reshape(-1), moment, rate * left, 0.0, step)
+                adam_step(values.reshape(-1), gradient.reshape(-1), moment, rate * left, 0.0, step)
         return projection
 
 

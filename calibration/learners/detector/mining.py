@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from calibration.examples.backgrounds import _clutter, _library_photos
+from calibration.examples.backgrounds import clutter, library_photos
 from tracker.arrays import Array, Image
 from tracker.features.cells import window_offsets
 from tracker.locate.boxes import NO_BOXES, apart_from
@@ -88,8 +88,8 @@ class Backdrops:
 
 def _drawn(rng: Generator) -> Image:
     if rng.random() < 0.5:
-        return _clutter(DRAWN_SIDE, (), rng)
-    photos = _library_photos(False)
+        return clutter(DRAWN_SIDE, (), rng)
+    photos = library_photos(False)
     photo = photos[rng.integers(len(photos))]
     matrix: Any = cv2.getRotationMatrix2D((DRAWN_SIDE / 2,) * 2, rng.uniform(0, 360), rng.uniform(0.5, 2))
     matrix[:, 2] += rng.uniform(0, 1000, 2)

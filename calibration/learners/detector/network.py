@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator
 
-from calibration.learners.joint.network import ACTIVATION_LIMIT, WARM_UP, _activate, _adam, _gate
+from calibration.learners.joint.network import ACTIVATION_LIMIT, WARM_UP, activate, adam_step, gate
 from tracker.arrays import Array
 from tracker.features.cells import CHANNELS
 from tracker.kernels.compiled import kernel
@@ -78,16 +78,16 @@ class WindowNetwork(BaseEstimator):
             if layer == len(self.layers):
                 for_bias = gradient.sum(0)
             else:
-                for_bias = _gate(gradient, values[layer + 1].reshape(gradient.shape), ACTIVATION_LIMIT)
+                for_bias = gate(gradient, values[layer + 1].reshape(gradient.shape), ACTIVATION_LIMIT)
             for_weights = inputs[layer].T @ gradient
             if layer:
                 gradient, (size, stride) = gradient @ weights.T, self._reach(layer)
                 if size < values[layer].shape[1]:
                     gradient = _fold(gradient, values[layer].shape, size, stride)
-            _adam(
+            adam_step(
                 weights.reshape(-1), for_weights.reshape(-1), moments[0], rate, self.weight_decay, self.steps_
             )
-            _adam(self.biases_[layer], for_bias, moments[1], rate, 0.0, self.steps_)
+            adam_step(self.biases_[layer], for_bias, moments[1], rate, 0.0, self.steps_)
         return self
 
     def predict(self, features: Array) -> Array:
@@ -118,7 +118,7 @@ class WindowNetwork(BaseEstimator):
             inputs.append(_unfold(values[-1], size, stride) if size < side else values[-1].reshape(count, -1))
             sums, side = inputs[-1] @ weights, (side - size) // stride + 1
             if layer < len(self.layers):
-                _activate(sums, bias, ACTIVATION_LIMIT)
+                activate(sums, bias, ACTIVATION_LIMIT)
             else:
                 sums += bias
             values.append(sums.reshape(count, side, side, -1))

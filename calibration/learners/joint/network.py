@@ -65,7 +65,9 @@ class JointRegressor(RegressorMixin, BaseEstimator):
         rate = self.learning_rate * max(min(progress / WARM_UP, 1, 1.4 * (1 - progress)), 0.005)
         for (name, weights), moments in zip(self.weights_.items(), self._moments, strict=True):
             decay = 0.0 if name.startswith("bias") else self.weight_decay
-            _adam(weights.reshape(-1), gradients[name].reshape(-1), moments, rate, decay, int(self.steps_))
+            adam_step(
+                weights.reshape(-1), gradients[name].reshape(-1), moments, rate, decay, int(self.steps_)
+            )
         return self
 
     def predict(self, readings: Readings) -> Array:
@@ -128,9 +130,7 @@ class JointRegressor(RegressorMixin, BaseEstimator):
             values = inputs[-1] @ weights
             if layer == point_layers:
                 values += readings.shape @ self.weights_["shape"]
-            _activate(
-                values.reshape(count, -1), self.weights_[f"bias{layer}"].reshape(-1), self._limit(layer)
-            )
+            activate(values.reshape(count, -1), self.weights_[f"bias{layer}"].reshape(-1), self._limit(layer))
         inputs.append(np.hstack([values, readings.shape, np.ones((count, 1), np.float32)]))
         return inputs, inputs[-1] @ self.weights_["readout"]
 
@@ -158,7 +158,7 @@ class JointRegressor(RegressorMixin, BaseEstimator):
         for layer in reversed(range(len(outputs))):
             weights = self.weights_[f"layer{layer}"]
             gradient = gradient.reshape(count, -1)
-            gradients[f"bias{layer}"] = _gate(gradient, outputs[layer].reshape(count, -1), self._limit(layer))
+            gradients[f"bias{layer}"] = gate(gradient, outputs[layer].reshape(count, -1), self._limit(layer))
             gradient = gradient.reshape(-1, weights.shape[1])
             gradients[f"layer{layer}"] = inputs[layer].T @ gradient
             if layer == len(self.point_units):
@@ -175,14 +175,14 @@ def _standardise(features: Array, out: Array) -> None:
 
 
 @kernel
-def _activate(values: Array, bias: Array, limit: float) -> None:
+def activate(values: Array, bias: Array, limit: float) -> None:
     for row in range(len(values)):
         for i in range(len(bias)):
             values[row, i] = min(max(values[row, i] + bias[i], np.float32(0)), np.float32(limit))
 
 
 @kernel
-def _gate(gradient: Array, outputs: Array, limit: float) -> Array:
+def gate(gradient: Array, outputs: Array, limit: float) -> Array:
     """Zero the gradient where the activation is flat. Returns its sum over the batch."""
     total = np.zeros(gradient.shape[1], np.float32)
     for row in range(len(gradient)):
@@ -193,7 +193,7 @@ def _gate(gradient: Array, outputs: Array, limit: float) -> Array:
 
 
 @kernel
-def _adam(weights: Array, gradient: Array, moments: Array, rate: float, decay: float, step: int) -> None:
+def adam_step(weights: Array, gradient: Array, moments: Array, rate: float, decay: float, step: int) -> None:
     f32 = np.float32
     size, keep = f32(rate * np.sqrt(1 - 0.99**step) / (1 - 0.9**step)), f32(1 - rate * decay)
     first, second = moments[0], moments[1]
