@@ -35,7 +35,11 @@ def _fade(before: Image, after: Image, share: float) -> Image:
     return cv2.convertScaleAbs(before if share < 0.5 else after, alpha=abs(2 * share - 1))
 
 
-JOINS: dict[str, Callable[[Image, Image, float], Image] | None] = {"cuts": None, "dissolves": _dissolve, "fades": _fade}
+JOINS: dict[str, Callable[[Image, Image, float], Image] | None] = {
+    "cuts": None,
+    "dissolves": _dissolve,
+    "fades": _fade,
+}
 
 
 def programme(shots: Sequence[Shot], layout: str, join: str) -> Iterator[tuple[Image, float]]:
@@ -43,7 +47,9 @@ def programme(shots: Sequence[Shot], layout: str, join: str) -> Iterator[tuple[I
     left, top, width, height = WINDOWS[layout]
     surround = _graphics() if "graphics" in layout else np.zeros((HEIGHT, WIDTH), np.uint8)
     for content, number in _spliced([_framed(shot, layout) for shot in shots], JOINS[join]):
-        surround[-TICKER_HEIGHT:] = np.roll(surround[-TICKER_HEIGHT:], -TICKER_SPEED * ("graphics" in layout), axis=1)
+        surround[-TICKER_HEIGHT:] = np.roll(
+            surround[-TICKER_HEIGHT:], -TICKER_SPEED * ("graphics" in layout), axis=1
+        )
         frame = surround.copy()
         frame[top : top + height, left : left + width] = content
         yield frame, number
@@ -70,7 +76,10 @@ def _framed(shot: Shot, layout: str) -> list[Image]:
     scale = ALIGNED_FACE * window[1] / np.ptp(shot.face[:, 1]) if aligned else (window / size).max()
     shift = window / 2 - scale * shot.face.mean(0)
     motion = np.column_stack([scale * np.eye(2), shift if aligned else shift.clip(window - scale * size, 0)])
-    return [cv2.warpAffine(frame, motion, window.tolist(), borderMode=cv2.BORDER_REPLICATE) for frame in shot.frames]
+    return [
+        cv2.warpAffine(frame, motion, window.tolist(), borderMode=cv2.BORDER_REPLICATE)
+        for frame in shot.frames
+    ]
 
 
 def _graphics() -> Image:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from benchmarks import scoring
@@ -14,7 +13,7 @@ from benchmarks.processes import peer_landmarks
 from benchmarks.results import Result, Row, Table
 from tracker.footage.stream import FACES_IN_A_FILE
 
-SHOT_FRAMES, SHOT_SIDE = 30, 360
+LEAST_FRAMES = 30  # with a face, for a clip to count
 SMOOTHING_FRAMES = 150  # of each clip: a few sentences and blinks
 
 
@@ -74,48 +73,6 @@ def noface(setup: Setup) -> Iterator[Result]:
     yield Table(["Clip", "Frames", "With a face: haartrack", "MediaPipe"], rows)
 
 
-def _shots(path: Path) -> dict[str, list[np.ndarray]]:
-    """A second of a clip on a square: as it was framed, and with its face at a fixed place and size."""
-    theirs = reference(path)
-    start = next(index for index in range(len(theirs) // 3, len(theirs)) if len(theirs[index]))
-    face = theirs[start][0]
-    with closing(pictures(path)) as all_frames:
-        frames = list(islice(all_frames, start, start + SHOT_FRAMES))
-    size = np.array(frames[0].shape[1::-1])
-    crops = {
-        "as framed": (size / 2, size.min()),
-        "faces aligned": (face.mean(axis=0), 5 * scoring.eye_distance(face)),
-    }
-    return {
-        framing: [
-            cv2.resize(
-                cv2.getRectSubPix(frame, (int(side),) * 2, tuple(map(float, centre))),
-                (SHOT_SIDE,) * 2,
-                interpolation=cv2.INTER_AREA,
-            )
-            for frame in frames
-        ]
-        for framing, (centre, side) in crops.items()
-    }
-
-
-def cuts(setup: Setup) -> Iterator[Result]:
-    """Ids across cuts between different people, spliced from clips/talking."""
-    shots = [_shots(clip.path) for clip in setup.some(setup.clips("talking"), 3)]
-    for framing in shots[0]:
-        tracker, ids, numbers = setup.tracker(max_faces=FACES_IN_A_FILE), [], []
-        for index, shot in enumerate(shots):
-            frames = enumerate(shot[framing], index * SHOT_FRAMES)
-            ids.append({face.id for number, frame in frames for face in tracker.update(frame, number / 30)})
-            numbers.append(tracker.shot)
-        tested = [(before, after) for before, after in pairwise(ids) if before and after]
-        carried = sum(len(before & after) for before, after in tested)
-        yield Row(
-            f"Ids carried over {len(tested)} cuts with a face on both sides, {framing}", carried, at_most=0
-        )
-        yield Row(f"Shots counted of {len(shots)}, {framing}", numbers[-1] + 1)
-
-
 def smoothing(setup: Setup) -> Iterator[Result]:
     """What smoothing leaves of the eyelids' and lips' movement in clips/talking."""
     kept: dict[str, list[float]] = {"eyelids": [], "lips": []}
@@ -127,7 +84,7 @@ def smoothing(setup: Setup) -> Iterator[Result]:
                 [tracker.update(*frame) for tracker in trackers] for frame in islice(frames, SMOOTHING_FRAMES)
             ]
         both = np.array([all(pair) for pair in results])
-        if both.sum() < SHOT_FRAMES:
+        if both.sum() < LEAST_FRAMES:
             continue
         shapes = np.full((len(results), 2, 68, 2), np.nan)
         shapes[both] = [[faces[0].landmarks for faces in pair] for pair in results if all(pair)]

@@ -19,7 +19,7 @@ from tracker.kernels.frames import checked_frame
 from tracker.kernels.patch import sample_patch
 from tracker.model.shape_model import to_image, to_model
 from tracker.source.demo import portrait
-from tracker.track.cuts import normalised_change
+from tracker.track.change import normalised_change
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -1,54 +1,71 @@
-"""Notices cuts between shots, and sudden changes of the face being followed."""
+"""Notices when the picture becomes another: by a cut, a dissolve or a fade."""
+
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Array, Image
-from tracker.kernels.compiled import kernel
+from tracker.arrays import Image
 from tracker.kernels.patch import sample_thumbnail
+from tracker.track.change import PAST_COUNT, Window, compare, distance_in
 
-THUMBNAIL_SIDE = 12  # few enough reads to cost microseconds on a frame that is not in the cache
-CONTRAST_FLOOR = 8.0  # grey levels; keeps the noise of a dark, flat picture from counting as change
-# A cut changes the normalised thumbnail by at least this much (unrelated pictures: about 1)...
-CUT_CHANGE = 0.45
-# ...and by this many times the recent frames' change, which a fast pan does not.
-CUT_RATIO = 3.5
-MEMORY = 0.6  # weight of the past in that recent change
+THUMBNAIL_SIDE = 20  # few enough reads to cost microseconds on a frame that is not in the cache
+FIRST_CHANGE = 8.0  # grey levels that stand in for the recent change: a clip may begin in the middle of a pan
+PAST_PERIOD_S = 0.11  # between the thumbnails in which a dissolve is looked for
+BLANK = 2.0  # the deviation, in grey levels, of a picture that has faded out
+SETTLING_S = 0.4  # for this long, what goes on changing is the rest of the dissolve or fade that began a shot
+# A jump changes a window this many times as much as recent frames did. A hand or a jerk of the camera can.
+JUMP_RATIO = 3.0
+# It is surely a cut if it is so many times as much, in this share of the picture, or if calm follows it.
+CUT_RATIO, WHOLE_PICTURE = 8.0, 0.75
+UNRELATED = 0.55  # what a sure dissolve has changed. A slow pan over a smooth backdrop gives less
+
+
+class Change(NamedTuple):
+    frames_ago: int  # since the last frame that is known to have shown the earlier picture
+    sure: bool
+    gradual: bool = False
 
 
 class CutDetector:
-    def __init__(self) -> None:
-        self._previous: Array | None = None
-        self._recent_change = CUT_CHANGE / 2  # a clip may begin in the middle of a pan
+    """For frames of one size. Times must not go back."""
 
-    def is_cut(self, frame: Image) -> bool:
-        """Frames must keep one size."""
-        previous, self._previous = self._previous, sample_thumbnail(frame, THUMBNAIL_SIDE)
-        if previous is None:
-            previous = self._previous  # no cut, but the kernel loads now rather than a frame later
-        change, recent = normalised_change(previous, self._previous, CONTRAST_FLOOR), self._recent_change
-        self._recent_change = MEMORY * recent + (1 - MEMORY) * min(change, CUT_CHANGE + recent)
-        return change > CUT_CHANGE and change > CUT_RATIO * recent
-
-
-@kernel
-def normalised_change(before: Array, after: Array, floor: float) -> float:
-    """The mean absolute difference of two like arrays, each brought to zero mean and unit deviation."""
-    f32 = np.float32
-    first, second = before.reshape(-1), after.reshape(-1)
-    count = len(first)
-    sum_first = sum_second = squares_first = squares_second = f32(0)
-    for i in range(count):
-        a, b = f32(first[i]), f32(second[i])
-        sum_first += a
-        sum_second += b
-        squares_first += a * a
-        squares_second += b * b
-    mean_first, mean_second = f32(sum_first / count), f32(sum_second / count)
-    scale_first = f32(1 / np.sqrt(abs(squares_first / count - mean_first**2) + floor**2))
-    scale_second = f32(1 / np.sqrt(abs(squares_second / count - mean_second**2) + floor**2))
-    total = f32(0)
-    for i in range(count):
-        total += abs(
-            (f32(first[i]) - mean_first) * scale_first - (f32(second[i]) - mean_second) * scale_second
+    def __init__(self, first: Image):
+        self._previous, self._previous_index = sample_thumbnail(first, THUMBNAIL_SIDE), -1
+        self._recent = np.full_like(self._previous, FIRST_CHANGE)
+        self._past = np.empty((PAST_COUNT, *self._previous.shape), np.float32)
+        self._past_indices: list[int] = []  # newest first, as those are
+        self._blank, self._settled_s, self._kept_s = True, 0.0, -inf
+        self._jump: tuple[Window, float, int] | None = (
+            None  # in the last look: where, how far a frame, and since when
         )
-    return float(total / count)
+
+    def begin_shot(self, time_s: float) -> None:
+        self._settled_s, self._past_indices, self._jump = time_s + SETTLING_S, [], None
+
+    def look(self, frame: Image, index: int, time_s: float) -> Change | None:
+        """Frames may be left out."""
+        previous, before, indices = self._previous, self._previous_index, self._past_indices
+        now, settled = sample_thumbnail(frame, THUMBNAIL_SIDE), time_s >= self._settled_s
+        keep = settled and time_s - self._kept_s >= PAST_PERIOD_S
+        contrast, window, ratio, start, dissolved = compare(
+            now, previous, index - before, self._recent, self._past, len(indices), keep
+        )
+        if keep:
+            self._past_indices, self._kept_s = [index, *indices[: PAST_COUNT - 1]], time_s
+        was_blank, jump = self._blank, self._jump
+        self._blank, self._jump, self._previous, self._previous_index = contrast < BLANK, None, now, index
+        if was_blank:  # the shot has yet to show anything
+            self.begin_shot(time_s)
+            return None
+        faded = self._blank and settled
+        if jump and JUMP_RATIO * distance_in(jump[0], previous, now) / (index - before) < jump[1]:
+            return Change(index - jump[2], True)
+        if dissolved:
+            return Change(index - indices[start], dissolved > UNRELATED or faded, gradual=True)
+        if ratio > JUMP_RATIO:
+            top, bottom, left, right = window
+            self._jump = window, distance_in(window, previous, now) / (index - before), before
+            whole = (bottom - top) * (right - left) >= WHOLE_PICTURE * now.size
+            return Change(index - before, (whole and ratio > CUT_RATIO) or faded)
+        return Change(index - before, True) if faded else None

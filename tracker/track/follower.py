@@ -5,6 +5,7 @@ from tracker.classify.selection import Selector
 from tracker.fit.fit import Fit
 from tracker.fit.fitter import Fitter
 from tracker.model.model import Model
+from tracker.track.cuts import Change
 from tracker.track.identity import Identities
 from tracker.track.state import State
 from tracker.track.track import Track
@@ -25,7 +26,7 @@ class Follower:
     def begin(self, frame: Image, fit: Fit) -> Track:
         """A new track, from a fit by the selector's default function."""
         track = Track(fit, self._selector.default)
-        self._identities.observe(track, frame)
+        self._identities.observe(track, frame, fit)
         self._choose(track, frame)
         track.begin_at(track.fit)
         return track
@@ -33,15 +34,16 @@ class Follower:
     def follow(self, track: Track, frame: Image) -> bool:
         """The usual case, in one step. False if the fit failed or the face changed suddenly."""
         fit = self._fitter.follow(frame, track.expected, track.choice.stage)
-        sure = fit.logit > DOUBTFUL_LOGIT and self._identities.unchanged(track, fit)
+        sure = self._identities.unchanged(track, fit) and fit.logit > DOUBTFUL_LOGIT
         return sure and self._keep(track, frame, fit)
 
-    def reconsider(self, track: Track, frame: Image, cut: bool) -> Fit | None:
+    def reconsider(self, track: Track, frame: Image, change: Change | None) -> Fit | None:
         """Fit a doubtful face from the wider stages. None if it goes on; otherwise what is in its place."""
-        fit = self._fitter.converge(frame, track.expected, self._generic, first_stage=0 if cut else -2)
-        if not (fit.logit >= KEPT_LOGIT and self._identities.alike(track, frame, fit, cut)):
+        fit = self._fitter.converge(frame, track.expected, self._generic, first_stage=0 if change else -2)
+        if fit.logit < KEPT_LOGIT or (change and not self._identities.goes_on(track, frame, fit, change)):
             return fit
-        choice = self._selector.choose(fit.points, track.descriptions, track.choice)
+        self._identities.question(track, strictly=track.jolted)
+        choice = self._selector.choose(fit.points, track.memory.means, track.choice)
         own = (
             fit
             if choice.stage is self._generic
@@ -71,17 +73,19 @@ class Follower:
         trust = TRUST_MEMORY * track.trust + (1 - TRUST_MEMORY) * capped
         if trust < self._found_logit - _margin(track) or not fit.holds_object(frame, KEPT_LOGIT):
             return False
+        if not self._identities.observe(track, frame, fit):
+            return False
         track.trust = trust
         track.travel += fit.length
         track.move_to(fit)
-        if self._identities.observe(track, frame) or track.travel > CHOICE_TRAVEL:
+        if track.memory.age == track.age or track.travel > CHOICE_TRAVEL:
             self._choose(track, frame)
         return True
 
     def _choose(self, track: Track, frame: Image) -> None:
         held, track.choice = (
             track.choice,
-            self._selector.choose(track.fit.points, track.descriptions, track.choice),
+            self._selector.choose(track.fit.points, track.memory.means, track.choice),
         )
         track.travel = 0.0
         if track.choice.stage is not held.stage:  # the next frame's features are compared with this one's

@@ -6,62 +6,116 @@ import numpy as np
 
 from tracker.arrays import Array, Image
 from tracker.fit.fit import Fit
-from tracker.model.appearance import Appearance, Looks, unit_vectors
+from tracker.model.appearance import Appearance, Likenesses, Looks
 from tracker.model.model import Model
-from tracker.track.cuts import normalised_change
+from tracker.track.change import normalised_change
+from tracker.track.cuts import Change
+from tracker.track.memory import Memory
+from tracker.track.state import MISSING
 from tracker.track.track import Track
 
-# A face is described on its first frames, so that its description firms up, and then now and again.
-FIRST_LOOKS, LOOK_PERIOD = 5, 30
-CLEAR_LOOK = 0.2  # the log odds that a later look needs
-NEARBY = 1.5  # face widths
-# Between two people, features change by more than the large amount. Between the two amounts, a change is
-# suspect if it is this many times the face's usual one.
-SMALL_CHANGE, LARGE_CHANGE, CHANGE_RATIO = 0.4, 0.55, 2.0
+# A face is described on its first frames, so that its description firms up, and then whenever its features'
+# changes add up to this: about each second as it talks, and sooner as it turns.
+FIRST_LOOKS, STALE = 5, 5.0
+CLEAR = 1.0  # log odds over a new face's. A less sure fit is blurred or covered, and may be like nobody
+# Between two people, features change by more than this, and by this many times the face's usual change.
+SUDDEN_CHANGE, CHANGE_RATIO, CHANGE_MEMORY = 0.4, 2.0, 0.7
+NEARBY, SPEED = 1.5, 4.0  # where a lost face is expected: within so many widths, and so many more a second
+PATIENCE_S = 0.5  # for a blur or a hand to pass
+# A face that goes on while the picture changes moves less than so many widths, and grows less than this.
+STAYED, SAME_SIZE = 0.3, 1.2
 
 
 class Identities:
     def __init__(self, model: Model, appearances: Sequence[Appearance]):
         self._appearance, self._appearances = model.appearance, appearances
+        self._same = model.appearance.same if model.appearance else Likenesses()
+        self._found_logit, self._clear_logit = model.found_logit, model.found_logit + CLEAR
         blank: Array = np.zeros((1, 1), model.stages[-1].features.dtype)
         normalised_change(blank, blank, 1.0)  # loads the kernel now, not in the middle of a video
-
-    def observe(self, track: Track, frame: Image) -> bool:
-        """Call once for each frame in which the track was fitted. Returns whether it took a look."""
-        age, track.age = track.age, track.age + 1
-        if age >= FIRST_LOOKS and (age % LOOK_PERIOD or track.fit.logit < CLEAR_LOOK):
-            return False
-        for appearance in self._appearances:
-            look = appearance.describe(frame, track.fit.points)
-            track.look_sums[appearance] = total = track.look_sums.get(appearance, 0) + look
-            track.descriptions[appearance] = unit_vectors(total)
-            if appearance is self._appearance:
-                track.last_look = look
-                track.looks = Looks(
-                    track.descriptions[appearance], track.looks.number + 1 if track.looks else 1
-                )
-        return True
 
     def unchanged(self, track: Track, fit: Fit) -> bool:
         """Whether the fit's features are too like the track's last to be somebody else's."""
         change, usual = normalised_change(track.fit.features, fit.features, 1e-3), track.usual_change
-        track.usual_change += 0.3 * (change - usual)
-        return change < SMALL_CHANGE or change < min(LARGE_CHANGE, CHANGE_RATIO * usual)
+        track.usual_change = change + CHANGE_MEMORY * (usual - change)
+        track.staleness += change
+        sudden = change > SUDDEN_CHANGE and change > CHANGE_RATIO * usual
+        track.jolted = sudden and track.fit.logit >= self._clear_logit
+        return not sudden
 
-    def alike(self, track: Track, frame: Image, fit: Fit, cut: bool) -> bool:
-        """Whether the fit is on the track's person."""
-        if self._appearance is None:
-            return not cut
-        now = self._appearance.describe(frame, fit.points)
-        likeness = max(now @ track.last_look, now @ track.descriptions[self._appearance])
-        same, covered = self._appearance.same, fit.point_logits.min() < 0
-        return bool(likeness >= (same.across_cut if cut else same.covered if covered else same.in_place))
+    def question(self, track: Track, strictly: bool) -> None:
+        """Have it judged at its next clear fit. Until then it learns nothing."""
+        track.owed = max(track.owed or -1.0, self._same.in_place if strictly else self._same.covered)
+
+    def observe(self, track: Track, frame: Image, fit: Fit) -> bool:
+        """Call with each new fit of a track. False if it is on somebody else."""
+        track.age += 1
+        if track.owed is not None:
+            due = fit.logit >= self._clear_logit
+        else:
+            due = track.memory.number < FIRST_LOOKS or (
+                track.staleness > STALE and fit.logit >= self._found_logit
+            )
+        if not due:
+            return True
+        look = {way: way.describe(frame, fit.points) for way in self._appearances}
+        if self._appearance and track.owed is not None:
+            least = self._same.covered if _is_covered(fit) else track.owed
+            if self._likeness(track, look[self._appearance]) < least:
+                return False
+        track.owed, track.staleness = None, 0.0
+        if track.memory.number:
+            track.earlier.append(track.memory)
+        self._remember(track, track.memory.with_look(look, track.age))
+        return True
+
+    def goes_on(self, track: Track, frame: Image, fit: Fit, change: Change) -> bool:
+        """Whether the fit shows the person as they were before the picture began to change.
+
+        Looks since then are forgotten: one from within a dissolve shows both people.
+        """
+        while track.earlier and track.memory.age > track.age - change.frames_ago:
+            self._remember(track, track.earlier.pop())
+        before, now, same = track.fit.place, fit.place, self._same
+        stayed = now.distance(before) < STAYED and 1 / SAME_SIZE < now.width / before.width < SAME_SIZE
+        if not (stayed and self._appearance):
+            return False
+        # A dissolve is judged again and again as it goes on, and a doubtful change may be a hand.
+        steps = (same.in_place, same.anywhere) if change.gradual else (same.anywhere, same.across_cut)
+        least = same.covered if _is_covered(fit) and not change.sure else steps[change.sure]
+        return self._likeness(track, self._appearance.describe(frame, fit.points)) >= least
 
     def likeness_margin(self, found: Track, lost: Track) -> float:
         """At least 0 where `found` may be the face that was `lost`."""
-        distance = found.fit.place.distance(lost.fit.place)
-        if self._appearance is None:
-            return NEARBY - distance
-        likeness = float(found.descriptions[self._appearance] @ lost.descriptions[self._appearance])
-        same = self._appearance.same
-        return likeness - (same.in_place if distance < NEARBY else same.anywhere)
+        reach, same = NEARBY + SPEED * lost.missing_s - found.fit.place.distance(lost.fit.place), self._same
+        expected = reach > 0 and lost.state in MISSING and not lost.cut_off
+        if found.looks is None:
+            return reach if expected else -1.0
+        lenient = _is_covered(found.fit) or (lost.missing_s < PATIENCE_S and not lost.jolted)
+        least = same.anywhere if not expected else same.covered if lenient else same.in_place
+        return self._likeness(lost, found.looks.description) - least
+
+    def is_too_soon(self, found: Track, lost: Track) -> bool:
+        """To call `found` somebody else: it is a poor sight of a face, where `lost` has just been."""
+        return (
+            found.fit.logit < self._clear_logit
+            and lost.missing_s < PATIENCE_S
+            and found.fit.place.overlaps(lost.fit.place)
+        )
+
+    def _likeness(self, track: Track, look: Array) -> float:
+        """To its mean look, or to its last, which is nearer in pose."""
+        assert self._appearance
+        return float(
+            max(look @ track.memory.means[self._appearance], look @ track.memory.last[self._appearance])
+        )
+
+    def _remember(self, track: Track, memory: Memory) -> None:
+        track.memory = memory
+        if self._appearance:
+            track.looks = Looks(memory.means[self._appearance], memory.number)
+
+
+def _is_covered(fit: Fit) -> bool:
+    """In part, by something or by its own turn."""
+    return bool(fit.point_logits.min() < 0)

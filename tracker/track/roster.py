@@ -2,32 +2,37 @@
 
 from tracker.arrays import Image
 from tracker.locate.search import least_width
+from tracker.track.cuts import Change
 from tracker.track.follower import Follower
 from tracker.track.identity import Identities
 from tracker.track.state import HELD, MISSING, TRANSITIONS, Event, State
 from tracker.track.track import Track, largest_first
 
 PROOF = 1.0  # a track is trusted once its trust is this far over the log odds that a new face needs
-MISSING_LIMIT_S = 2.0  # a lost face keeps its id this long
+MISSING_LIMIT_S = 2.0  # a lost face is looked for this long
+MOST_ABSENT = 16  # the latest; each is one more chance for a stranger to be taken for somebody
 RETRIES_PER_FRAME = 2  # lost faces that are looked for where they were
 JUST_LOST_S = 0.05
 
 
 class Roster:
-    """`held`, largest first, and `missing` are the tracks in those states. `apply` replaces them."""
+    """`held`, largest first, `missing` and `absent` are the tracks in those states. `apply` replaces them."""
 
     def __init__(self, follower: Follower, identities: Identities, found_logit: float, max_faces: int):
         self.held: list[Track] = []
         self.missing: list[Track] = []
+        self.absent: list[Track] = []
+        self.frame_index = 0
         self._follower, self._identities = follower, identities
         self._found_logit, self._max_faces = found_logit, max_faces
         self._next_id = 0
 
     def apply(self, event: Event, track: Track) -> None:
         track.state = TRANSITIONS[track.state, event]
-        tracks = dict.fromkeys([*self.held, *self.missing, track])
+        tracks = dict.fromkeys([*self.absent, *self.held, *self.missing, track])
         self.held = largest_first([each for each in tracks if each.state in HELD])
         self.missing = [each for each in tracks if each.state in MISSING]
+        self.absent = [each for each in tracks if each.state is State.ABSENT][-MOST_ABSENT:]
 
     def follow(self, frame: Image) -> list[Track]:
         """Fit each held face again. Returns those that need to be reconsidered."""
@@ -39,23 +44,32 @@ class Roster:
                 self.apply(Event.PROVED, track)
         return doubtful
 
-    def reconsider(self, frame: Image, doubtful: list[Track], cut: bool) -> list[Track]:
-        """Returns the strangers that have taken the place of one of them."""
-        strangers = []
-        for track in doubtful:
-            if other := self._follower.reconsider(track, frame, cut):
-                replaced = other.holds_object(frame, self._found_logit)
-                self.apply(Event.FORGOTTEN if replaced else Event.MISSED, track)
-                if replaced:
-                    strangers.append(self._follower.begin(frame, other))
-        return strangers
+    def reconsider(
+        self, frame: Image, doubtful: list[Track], change: Change | None
+    ) -> tuple[list[Track], bool]:
+        """Returns the faces now in the places of those lost, and whether one vanished from plain view.
+
+        After a `change` of the picture, the faces that were followed with ease are checked too.
+        """
+        others, vanished = [], False
+        for track in self.held:
+            if track not in doubtful and (
+                not change or self._identities.goes_on(track, frame, track.fit, change)
+            ):
+                continue
+            if other := self._follower.reconsider(track, frame, change):
+                self.apply(Event.MISSED, track)
+                vanished, track.cut_off = vanished or track.jolted, bool(change)
+                if other.holds_object(frame, self._found_logit):
+                    others.append(self._follower.begin(frame, other))
+        return others, vanished
 
     def retry(self, frame: Image, interval_s: float) -> None:
         """Look for lost faces where they were, taking turns."""
         for track in self.missing:
             track.missing_s += interval_s
             if track.missing_s > MISSING_LIMIT_S:
-                self.apply(Event.FORGOTTEN, track)
+                self.apply(Event.EXPIRED, track)
         for track in sorted(self.missing, key=lambda each: each.retried_s - each.missing_s)[
             :RETRIES_PER_FRAME
         ]:
@@ -70,14 +84,18 @@ class Roster:
             places, self._max_faces
         ):
             return None
-        margins = {lost: self._identities.likeness_margin(found, lost) for lost in self.missing}
+        margins = {lost: self._identities.likeness_margin(found, lost) for lost in self.missing + self.absent}
         track = max((lost for lost in margins if margins[lost] >= 0), key=margins.__getitem__, default=found)
         if track is found:
+            if any(self._identities.is_too_soon(found, lost) for lost in self.missing):
+                return None
             found.id, self._next_id = self._next_id, self._next_id + 1
+            found.admitted = self.frame_index
         else:
             before, outran = track.fit.points, track.missing_s < JUST_LOST_S
             track.choice = found.choice._replace(profile=track.choice.profile or found.choice.profile)
             track.begin_at(found.fit)
+            self._identities.question(track, strictly=False)
             if outran:  # it was too fast for the fit, so start further on next time
                 track.expect(before)
         self.apply(Event.ADMITTED, track)
@@ -89,12 +107,21 @@ class Roster:
         """Sort by size. Of two shapes on one face, as when people cross, the less confident goes missing."""
         kept: list[Track] = []
         for track in sorted(self.held, key=lambda t: (-round(min(t.fit.logit, self._found_logit)), t.id)):
-            if any(track.fit.place.overlaps(other.fit.place) for other in kept):
+            if rival := next((other for other in kept if track.fit.place.overlaps(other.fit.place)), None):
+                self._identities.question(rival, strictly=True)  # the face may be either's
                 self.apply(Event.MISSED, track)
             else:
                 kept.append(track)
         self.held = largest_first(kept)
 
-    def forget(self, tracks: list[Track]) -> None:
-        for track in tracks:
+    def begin_shot(self, frame: Image) -> None:
+        """No id that was reported goes on."""
+        seen = [track for track in self.held if track.admitted < self.frame_index]
+        for track in seen + self.missing + self.absent:
+            self.apply(Event.FORGOTTEN, track)
+        for track in seen:
+            self.admit(self._follower.begin(frame, track.fit))
+
+    def forget(self) -> None:
+        for track in self.held + self.missing + self.absent:
             self.apply(Event.FORGOTTEN, track)

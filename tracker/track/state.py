@@ -9,6 +9,7 @@ class State(Enum):
     TRUSTED = auto()  # it has once been beyond doubt, so it may get through a hard moment
     LOST_ON_TRIAL = auto()  # not reported, but its id waits for it
     LOST = auto()
+    ABSENT = auto()  # no longer looked for, but known by its looks if it returns within the shot
     GONE = auto()
 
 
@@ -16,7 +17,8 @@ class Event(Enum):
     ADMITTED = auto()
     PROVED = auto()
     MISSED = auto()  # its fit failed, another track is on the same face, or a larger face took its place
-    FORGOTTEN = auto()  # it stayed away too long, or its shot ended
+    EXPIRED = auto()  # it stayed away too long
+    FORGOTTEN = auto()  # its shot ended
 
 
 HELD = frozenset({State.ON_TRIAL, State.TRUSTED})
@@ -29,5 +31,8 @@ TRANSITIONS = {
     (State.TRUSTED, Event.MISSED): State.LOST,
     (State.LOST_ON_TRIAL, Event.ADMITTED): State.ON_TRIAL,
     (State.LOST, Event.ADMITTED): State.TRUSTED,
-    **{(state, Event.FORGOTTEN): State.GONE for state in HELD | MISSING},
+    (State.LOST_ON_TRIAL, Event.EXPIRED): State.GONE,
+    (State.LOST, Event.EXPIRED): State.ABSENT,
+    (State.ABSENT, Event.ADMITTED): State.ON_TRIAL,
+    **{(state, Event.FORGOTTEN): State.GONE for state in {*HELD, *MISSING, State.ABSENT}},
 }

@@ -19,10 +19,10 @@ from tracker.model.model import AUTO, Model
 from tracker.model.model_file import load_model
 from tracker.model.profile import Profile, load_profile
 from tracker.track.adaptation import Adaptation
-from tracker.track.cuts import CutDetector
 from tracker.track.follower import KEPT_LOGIT, Follower
 from tracker.track.identity import Identities
 from tracker.track.roster import Roster
+from tracker.track.shots import Shots
 from tracker.track.state import Event, State
 from tracker.track.track import Track
 
@@ -75,12 +75,17 @@ class Tracker:
         )
         self._follower = Follower(model, self._fitter, selector, identities)
         self._roster = Roster(self._follower, identities, model.found_logit, max_faces)
-        self.shot = 0
+        self._shots = Shots(self._roster)
         self.reset()
+
+    @property
+    def shot(self) -> int:
+        """The latest frame's shot, from 0."""
+        return self._shots.number
 
     def reset(self) -> None:
         """Forget every face. Ids and shot numbers go on rising, so they stay unique in an output."""
-        self._roster.forget(self._roster.held + self._roster.missing)
+        self._roster.forget()
         self._frame_size = (0, 0)
         self._frame_index = 0
         self._timestamp_s = inf
@@ -93,26 +98,23 @@ class Tracker:
         if frame.shape[:2] != self._frame_size:
             self._begin(frame)
         interval_s, self._timestamp_s = timestamp_s - self._timestamp_s, timestamp_s
-        roster = self._roster
+        interval_s = interval_s if interval_s > 0 else DEFAULT_INTERVAL_S
+        roster, shots = self._roster, self._shots
+        roster.frame_index = index = self._frame_index
+        shots.time_s += interval_s
         doubtful = roster.follow(frame)
         # While a face goes on there is no cut, so most frames need no look at the whole picture.
-        due = doubtful or not roster.held or self._frame_index % CUT_CHECK_PERIOD == 0
-        cut = bool(due) and self._cuts.is_cut(frame)
-        strangers = roster.reconsider(frame, doubtful, cut) if doubtful else doubtful
-        if cut or strangers:
+        due = doubtful or shots.notice or not roster.held or index % CUT_CHECK_PERIOD == 0
+        if due and shots.review(frame, doubtful):
             self._search.restart()
-            # While a face goes on, it was only a flash or an inset that changed.
-            if not roster.held:
-                self.shot += 1
-                roster.forget(roster.missing)
-            for stranger in strangers:
-                roster.admit(stranger)
         if roster.missing:
-            roster.retry(frame, interval_s if interval_s > 0 else DEFAULT_INTERVAL_S)
+            roster.retry(frame, interval_s)
         if not roster.held:
             self._start_in_box(frame)
         for fit in self._search.newcomers(frame, [track.fit.place for track in roster.held]):
             roster.admit(self._follower.begin(frame, fit))
+        if shots.notice:
+            shots.conclude(frame)
         self._frame_index += 1
         if len(roster.held) > 1:
             roster.tidy()
@@ -149,9 +151,10 @@ class Tracker:
 
     def _begin(self, frame: Image) -> None:
         """The first frame, or one of a new size, which starts a new shot."""
-        self.shot += self._frame_index > 0
+        self._shots.number += self._frame_index > 0
         self.reset()
-        self._frame_size, self._cuts = frame.shape[:2], CutDetector()
+        self._frame_size = frame.shape[:2]
+        self._shots.begin_video(frame)
         self._search.restart()
 
     def _start_in_box(self, frame: Image) -> None:
