@@ -7,8 +7,8 @@ from tracker.kernels.compiled import kernel
 
 CONTRAST_FLOOR = 8.0  # grey levels; keeps the noise of a dark, flat picture from counting as change
 NOISE = 6.0  # grey levels by which a cell may differ and not have changed
-# A window's rows and columns have at least this share of the changed cells of the busiest one.
-BUSY_SHARE = 0.35
+# A window's rows and columns have at least this share of the changed cells of the busiest three.
+BUSY_SHARE = 0.4
 # Footage fills at least this share of the picture, and other footage changes this share of its cells...
 LEAST_WINDOW, LEAST_CHANGED = 0.2, 0.6
 OTHER_PICTURE = 0.45  # ...by this normalised amount (unrelated pictures: about 1), which light doesn't
@@ -16,7 +16,7 @@ MEMORY = 0.5  # weight of the past in a cell's recent change
 # Half way through a dissolve, this share of the change lies so near half way. Movement gives at most 0.55.
 LEAST_MIXED, MIX_TOLERANCE = 0.58, 0.2
 HALF_WAY = 0.25  # how far from a half that picture's own share may be
-_LAGS = (1, 2, 3, 5, 8, 11)  # the past pictures that are tried as a dissolve's start
+_LAGS = (2, 3, 5, 8, 11)  # the past pictures that are tried as a dissolve's start
 PAST_COUNT = _LAGS[-1] + 1
 
 Window = tuple[int, int, int, int]  # top, bottom, left and right, in cells
@@ -137,8 +137,8 @@ def _other_footage(before: Array, after: Array) -> Window:
 def _busiest_run(counts: Array) -> tuple[int, int]:
     """Its start and end. A ticker's row may be busier than any of the footage's, but is only one."""
     busy, first, total, best, run = 0.0, 0, 0.0, 0.0, (0, 0)
-    for count in counts:
-        busy = max(busy, BUSY_SHARE * count)
+    for index in range(2, len(counts)):
+        busy = max(busy, BUSY_SHARE * min(counts[index - 2], counts[index - 1], counts[index]))
     for index in range(len(counts)):
         first, total = (first, total + counts[index]) if counts[index] >= busy else (index + 1, 0.0)
         if total > best:

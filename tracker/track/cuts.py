@@ -10,7 +10,7 @@ from tracker.kernels.patch import sample_thumbnail
 from tracker.track.change import PAST_COUNT, Window, compare, distance_in
 
 THUMBNAIL_SIDE = 20  # few enough reads to cost microseconds on a frame that is not in the cache
-FIRST_CHANGE = 8.0  # grey levels that stand in for the recent change: a clip may begin in the middle of a pan
+FIRST_CHANGE = 16.0  # grey levels that stand in for recent change: a clip may begin in the middle of a pan
 PAST_PERIOD_S = 0.11  # between the thumbnails in which a dissolve is looked for
 BLANK = 2.0  # the deviation, in grey levels, of a picture that has faded out
 SETTLING_S = 0.4  # for this long, what goes on changing is the rest of the dissolve or fade that began a shot

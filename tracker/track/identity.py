@@ -15,12 +15,14 @@ from tracker.track.state import MISSING
 from tracker.track.track import Track
 
 # A face is described on its first frames, so that its description firms up, and then whenever its features'
-# changes add up to this: about each second as it talks, and sooner as it turns.
-FIRST_LOOKS, STALE = 5, 5.0
+# changes add up to STALE, each as at least LEAST_CHANGE: about each second, and sooner as it turns.
+FIRST_LOOKS, STALE, LEAST_CHANGE = 5, 5.0, 0.15
+CALM = 0.25  # a face whose usual change is less is not turning, so it has no reason to be unlike itself
 CLEAR = 1.0  # log odds over a new face's. A less sure fit is blurred or covered, and may be like nobody
 # Between two people, features change by more than this, and by this many times the face's usual change.
 SUDDEN_CHANGE, CHANGE_RATIO, CHANGE_MEMORY = 0.4, 2.0, 0.7
 NEARBY, SPEED = 1.5, 4.0  # where a lost face is expected: within so many widths, and so many more a second
+LEAP = 0.75  # widths. A face that turns up further off as the picture jumps is seen by another camera
 PATIENCE_S = 0.5  # for a blur or a hand to pass
 # A face that goes on while the picture changes moves less than so many widths, and grows less than this.
 STAYED, SAME_SIZE = 0.3, 1.2
@@ -35,11 +37,12 @@ class Identities:
         normalised_change(blank, blank, 1.0)  # loads the kernel now, not in the middle of a video
 
     def unchanged(self, track: Track, fit: Fit) -> bool:
-        """Whether the fit's features are too like the track's last to be somebody else's."""
+        """Whether the fit is too like the track's last to be somebody else, or another camera's view."""
         change, usual = normalised_change(track.fit.features, fit.features, 1e-3), track.usual_change
         track.usual_change = change + CHANGE_MEMORY * (usual - change)
-        track.staleness += change
-        sudden = change > SUDDEN_CHANGE and change > CHANGE_RATIO * usual
+        track.staleness += change if change > LEAST_CHANGE else LEAST_CHANGE
+        resized = not 1 / SAME_SIZE < fit.place.width / track.fit.place.width < SAME_SIZE
+        sudden = resized or (change > SUDDEN_CHANGE and change > CHANGE_RATIO * usual)
         track.jolted = sudden and track.fit.logit >= self._clear_logit
         return not sudden
 
@@ -59,6 +62,13 @@ class Identities:
         if not due:
             return True
         look = {way: way.describe(frame, fit.points) for way in self._appearances}
+        if (
+            track.earlier
+            and track.usual_change < CALM
+            and fit.logit >= self._clear_logit
+            and not _is_covered(fit)
+        ):
+            self.question(track, strictly=False)  # an inset may have dissolved
         if self._appearance and track.owed is not None:
             least = self._same.covered if _is_covered(fit) else track.owed
             if self._likeness(track, look[self._appearance]) < least:
@@ -87,7 +97,10 @@ class Identities:
 
     def likeness_margin(self, found: Track, lost: Track) -> float:
         """At least 0 where `found` may be the face that was `lost`."""
-        reach, same = NEARBY + SPEED * lost.missing_s - found.fit.place.distance(lost.fit.place), self._same
+        distance, same, travel = found.fit.place.distance(lost.fit.place), self._same, SPEED * lost.missing_s
+        if lost.cut_off and lost.missing_s < PATIENCE_S and distance > LEAP + travel:
+            return -1.0
+        reach = NEARBY + travel - distance
         expected = reach > 0 and lost.state in MISSING and not lost.cut_off
         if found.looks is None:
             return reach if expected else -1.0

@@ -49,13 +49,14 @@ class Roster:
     ) -> tuple[list[Track], bool]:
         """Returns the faces now in the places of those lost, and whether one vanished from plain view.
 
-        After a `change` of the picture, the faces that were followed with ease are checked too.
+        A face that was followed with ease is checked too, unless the `change` is only a jump that may be no cut.
         """
-        others, vanished = [], False
+        others, vanished, goes_on = [], False, self._identities.goes_on
         for track in self.held:
-            if track not in doubtful and (
-                not change or self._identities.goes_on(track, frame, track.fit, change)
-            ):
+            suspect = (
+                change and (change.sure or change.gradual) and not goes_on(track, frame, track.fit, change)
+            )
+            if not (suspect or track in doubtful):
                 continue
             if other := self._follower.reconsider(track, frame, change):
                 self.apply(Event.MISSED, track)
