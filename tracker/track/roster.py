@@ -49,7 +49,7 @@ class Roster:
     ) -> tuple[list[Track], bool]:
         """Returns the faces now in the places of those lost, and whether one vanished from plain view.
 
-        A face that was followed with ease is checked too, unless the `change` is only a jump that may be no cut.
+        A face that was followed with ease is checked too, unless the `change` is only a doubtful jump.
         """
         others, vanished, goes_on = [], False, self._identities.goes_on
         for track in self.held:
