@@ -68,7 +68,7 @@ JOINS = ["cut", "dissolve", "slow dissolve", "fade"]
 def test_a_join_without_faces_ends_one_shot(join, layout):
     frames = joined(join, COFFEE, CAT)
     (start,) = play(LAYOUTS[layout](frames))[1]
-    assert 21 <= start <= len(frames) - 10
+    assert 21 <= start <= len(frames) - 9
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -106,6 +106,11 @@ def test_a_clip_may_begin_with_a_fade_or_in_a_pan():
 def test_a_pan_is_no_cut(speed):
     shifts = np.cumsum(np.clip(np.arange(-15, 35) / 10, 0, 1) * speed).astype(int)
     assert play([np.roll(COFFEE, shift, 1) for shift in shifts])[1] == []
+
+
+def test_a_repeated_frame_is_not_the_calm_after_a_cut():
+    frames = [COFFEE] * 21 + [np.roll(COFFEE, 10 * (1 + step // 2), 1) for step in range(12)]
+    assert play(in_graphics(frames))[1] == []
 
 
 def test_light_and_a_small_inset_are_no_cuts():

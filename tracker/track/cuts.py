@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Image
+from tracker.arrays import Array, Image
 from tracker.kernels.patch import sample_thumbnail
 from tracker.track.change import PAST_COUNT, Window, compare, distance_in
 
@@ -18,6 +18,7 @@ SETTLING_S = 0.4  # for this long, what goes on changing is the rest of the diss
 JUMP_RATIO = 3.0
 # It is surely a cut if it is so many times as much, in this share of the picture, or if calm follows it.
 CUT_RATIO, WHOLE_PICTURE = 8.0, 0.75
+CALM_S = 0.1  # longer than footage repeats a frame
 UNRELATED = 0.55  # what a sure dissolve has changed. A slow pan over a smooth backdrop gives less
 
 
@@ -25,6 +26,14 @@ class Change(NamedTuple):
     frames_ago: int  # since the last frame that is known to have shown the earlier picture
     sure: bool
     gradual: bool = False
+
+
+class _Jump(NamedTuple):
+    before: int  # the frame
+    window: Window
+    distance: float
+    after: Array  # the thumbnail
+    judged_s: float  # when it is known whether calm followed
 
 
 class CutDetector:
@@ -36,9 +45,7 @@ class CutDetector:
         self._past = np.empty((PAST_COUNT, *self._previous.shape), np.float32)
         self._past_indices: list[int] = []  # newest first, as those are
         self._blank, self._settled_s, self._kept_s = True, 0.0, -inf
-        self._jump: tuple[Window, float, int] | None = (
-            None  # in the last look: where, how far a frame, and since when
-        )
+        self._jump: _Jump | None = None
 
     def begin_shot(self, time_s: float) -> None:
         self._settled_s, self._past_indices, self._jump = time_s + SETTLING_S, [], None
@@ -54,18 +61,22 @@ class CutDetector:
         if keep:
             self._past_indices, self._kept_s = [index, *indices[: PAST_COUNT - 1]], time_s
         was_blank, jump = self._blank, self._jump
-        self._blank, self._jump, self._previous, self._previous_index = contrast < BLANK, None, now, index
+        self._blank, self._previous, self._previous_index = contrast < BLANK, now, index
         if was_blank:  # the shot has yet to show anything
             self.begin_shot(time_s)
             return None
-        faded = self._blank and settled
-        if jump and JUMP_RATIO * distance_in(jump[0], previous, now) / (index - before) < jump[1]:
-            return Change(index - jump[2], True)
+        if self._blank and settled:
+            return Change(index - before, sure=True, gradual=True)
+        if jump and time_s >= jump.judged_s:
+            self._jump = None
+            if JUMP_RATIO * distance_in(jump.window, jump.after, now) < jump.distance:
+                return Change(index - jump.before, sure=True)
         if dissolved:
-            return Change(index - indices[start], dissolved > UNRELATED or faded, gradual=True)
-        if ratio > JUMP_RATIO:
-            top, bottom, left, right = window
-            self._jump = window, distance_in(window, previous, now) / (index - before), before
-            whole = (bottom - top) * (right - left) >= WHOLE_PICTURE * now.size
-            return Change(index - before, (whole and ratio > CUT_RATIO) or faded)
-        return Change(index - before, True) if faded else None
+            return Change(index - indices[start], dissolved > UNRELATED, gradual=True)
+        if ratio < JUMP_RATIO:
+            return None
+        self._jump = _Jump(before, window, distance_in(window, previous, now), now, time_s + CALM_S)
+        top, bottom, left, right = window
+        return Change(
+            index - before, ratio > CUT_RATIO and (bottom - top) * (right - left) >= WHOLE_PICTURE * now.size
+        )

@@ -16,7 +16,7 @@ from tracker.track.track import Track
 
 # A face is described on its first frames, so that its description firms up, and then whenever its features'
 # changes add up to STALE, each as at least LEAST_CHANGE: about each second, and sooner as it turns.
-FIRST_LOOKS, STALE, LEAST_CHANGE = 5, 5.0, 0.15
+FIRST_LOOKS, STALE, LEAST_CHANGE = 5, 7.0, 0.2
 CALM = 0.25  # a face whose usual change is less is not turning, so it has no reason to be unlike itself
 CLEAR = 1.0  # log odds over a new face's. A less sure fit is blurred or covered, and may be like nobody
 # Between two people, features change by more than this, and by this many times the face's usual change.

@@ -49,13 +49,11 @@ class Roster:
     ) -> tuple[list[Track], bool]:
         """Returns the faces now in the places of those lost, and whether one vanished from plain view.
 
-        A face that was followed with ease is checked too, unless the `change` is only a doubtful jump.
+        A gradual `change` jolts no face, so then those that were followed with ease are checked too.
         """
         others, vanished, goes_on = [], False, self._identities.goes_on
         for track in self.held:
-            suspect = (
-                change and (change.sure or change.gradual) and not goes_on(track, frame, track.fit, change)
-            )
+            suspect = change and change.gradual and not goes_on(track, frame, track.fit, change)
             if not (suspect or track in doubtful):
                 continue
             if other := self._follower.reconsider(track, frame, change):
