@@ -32,7 +32,7 @@ class Shots:
         self._cuts, self.notice = CutDetector(first), None
 
     def review(self, frame: Image, doubtful: list[Track]) -> bool:
-        """Call after the faces were followed. Returns whether the picture may hold new ones."""
+        """Call after the faces were followed. Returns whether to search the picture anew."""
         roster, index, time_s = self._roster, self._roster.frame_index, self.time_s
         change = self._cuts.look(frame, index, time_s)
         if not (change or doubtful):
@@ -44,9 +44,10 @@ class Shots:
             if sure or not earlier.sure:
                 self.notice = _Notice(min(began, earlier.began), time_s + NOTICE_S, sure)
         ended = bool(self.notice) and self.conclude(frame)
+        bereft = bool(change or vanished) and not roster.held
         for other in others:
             roster.admit(other)
-        return ended or vanished or bool(change)
+        return ended or bereft
 
     def conclude(self, frame: Image) -> bool:
         """Call while there is a `notice`, after new faces were admitted. Returns whether the shot ended."""
