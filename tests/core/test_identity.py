@@ -13,7 +13,8 @@ from tracker.fit.place import Place
 from tracker.model.appearance import Likenesses
 from tracker.track.cuts import Change
 from tracker.track.identity import Identities
-from tracker.track.state import State
+from tracker.track.roster import MOST_ABSENT, Roster
+from tracker.track.state import Event, State
 from tracker.track.track import Track
 
 RATE, SIZE = 10, (400, 200)
@@ -136,6 +137,7 @@ def test_the_surer_a_change_the_more_alike_a_face_that_goes_on(identities, chang
         ({"missing_s": 0.1}, {}, SAME.covered),
         ({"missing_s": 0.1, "jolted": True}, {}, SAME.in_place),
         ({"missing_s": 0.1, "cut_off": True}, {}, SAME.anywhere),
+        ({"missing_s": 0.2, "cut_off": True}, {"x": 1}, SAME.anywhere),
         ({"missing_s": 0.1}, {"x": 3}, SAME.anywhere),
         ({"missing_s": 1.0}, {"x": 3}, SAME.in_place),
         ({"missing_s": 1.0}, {"covered": True}, SAME.covered),
@@ -204,3 +206,43 @@ def test_a_calm_face_in_plain_view_must_stay_like_itself(identities, how, passes
         for _ in range(40)
     ]
     assert all(verdicts[:25]) and all(verdicts) == passes
+
+
+class NoFollower:
+    def retry(self, track, frame):
+        return None
+
+
+def roster_of(identities, *tracks):
+    roster = Roster(NoFollower(), identities, 3.0, 100)
+    for track in tracks:
+        roster.apply(Event.PROVED, roster.admit(track))
+    return roster
+
+
+def test_only_the_latest_of_the_long_lost_are_remembered(identities):
+    looks = np.eye(MOST_ABSENT + 1)
+    roster = roster_of(identities, *(track_of(identities, look, x=x) for x, look in enumerate(looks)))
+    for track in list(roster.held):
+        roster.apply(Event.MISSED, track)
+        roster.retry(None, 3.0)
+    assert not roster.missing and [track.id for track in roster.absent] == list(range(1, len(looks)))
+
+
+def test_a_blur_gets_no_id_of_its_own(identities):
+    roster = roster_of(identities, anna := track_of(identities))
+    roster.apply(Event.MISSED, anna)
+    assert roster.admit(track_of(identities, BORIS, logit=3.5)) is None
+    assert roster.admit(track_of(identities, BORIS)).id == 1
+
+
+def test_of_two_tracks_that_meet_the_one_left_must_prove_whose_face_it_has(identities):
+    roster = roster_of(identities, anna := track_of(identities), boris := track_of(identities, BORIS, x=1))
+    boris.fit = fit()
+    roster.tidy()
+    assert roster.held == [anna] and not identities.observe(anna, BORIS, fit())
+
+
+def test_a_jump_in_the_picture_casts_no_doubt_on_a_face_that_was_followed_with_ease(identities):
+    roster = roster_of(identities, anna := track_of(identities))
+    assert roster.reconsider(BORIS, [], Change(1, sure=True)) == ([], False) and roster.held == [anna]

@@ -7,6 +7,7 @@ from skimage import data
 
 from tests.core.support import BACKDROP, COLLINS, HOPPER, scene
 from tracker import Tracker
+from tracker.track.cuts import CutDetector
 
 RATE, SIZE = 25, (320, 180)
 COFFEE, CAT, ROCKET = (
@@ -23,6 +24,11 @@ def play(frames):
         ids.append([face.id for face in tracker.update(frame, index / RATE)])
         shots.append(tracker.shot)
     return ids, np.repeat(np.arange(len(ids)), np.diff(shots)).tolist()
+
+
+def changes(frames):
+    detector = CutDetector(frames[0][..., None])
+    return [detector.look(frame[..., None], index, index / RATE) for index, frame in enumerate(frames)]
 
 
 def before(backdrop, who=HOPPER, x=160, width=60):
@@ -113,6 +119,36 @@ def test_a_repeated_frame_is_not_the_calm_after_a_cut():
     assert play(in_graphics(frames))[1] == []
 
 
+def test_flicker_in_the_dark_is_no_cut():
+    bands = np.tile(np.arange(SIZE[0]) // 32 % 2 * 5, (SIZE[1], 1)).astype(np.uint8)
+    assert play([bands] * 21 + [np.roll(bands, 16, 1) + 12] * 8)[1] == []
+    assert play([BLACK, CAT // 12] * 10)[1] == []
+
+
+def test_a_cut_is_found_in_a_window_amid_grain():
+    rng = np.random.default_rng(0)
+    frames = [
+        cv2.add(f, rng.integers(0, 6, f.shape, np.uint8)) for f in in_graphics(joined("cut", COFFEE, CAT))
+    ]
+    assert len(play(frames)[1]) == 1
+
+
+def test_something_large_that_slides_over_the_picture_is_no_dissolve():
+    frames = [np.hstack([CAT[:, -edge:], COFFEE[:, edge:]]) for edge in range(1, 300, 8)]
+    assert not any(change and change.gradual for change in changes([COFFEE] * 14 + frames))
+
+
+def test_the_rest_of_a_fade_ends_no_second_shot():
+    frames = [COFFEE] * 21 + dissolve(COFFEE, BLACK, 8) + [BLACK] + dissolve(BLACK, CAT, 8) + [CAT] * 12
+    assert len(play(in_graphics(frames))[1]) == 1
+
+
+def test_once_a_dissolve_is_seen_the_face_in_it_is_checked_in_every_frame():
+    frames = joined("slow dissolve", before(COFFEE), before(CAT, COLLINS, x=161))
+    starts = [play(frames[skipped:])[1][0] + skipped for skipped in range(3)]
+    assert max(starts) - min(starts) <= 1
+
+
 def test_light_and_a_small_inset_are_no_cuts():
     inset = CAT.copy()
     inset[16:80, 16:112] = 255 - COFFEE[16:80, 16:112]
@@ -148,7 +184,7 @@ def test_a_cut_to_the_same_person_in_another_framing_ends_the_shot(framing):
 
 def test_so_does_such_a_cut_inside_graphics():
     ids, starts = play(in_graphics(joined("cut", before(COFFEE, x=70), before(CAT, x=240))))
-    assert len(starts) == 1 and not any(0 in each for each in ids[21:])
+    assert starts == [21] and ids[21] == [1]
 
 
 def test_one_small_face_turning_into_another_is_a_cut():

@@ -56,7 +56,7 @@ class CutDetector:
         now, settled = sample_thumbnail(frame, THUMBNAIL_SIDE), time_s >= self._settled_s
         keep = settled and time_s - self._kept_s >= PAST_PERIOD_S
         contrast, window, ratio, start, dissolved = compare(
-            now, previous, index - before, self._recent, self._past, len(indices), keep
+            now, previous, self._recent, self._past, len(indices), keep
         )
         if keep:
             self._past_indices, self._kept_s = [index, *indices[: PAST_COUNT - 1]], time_s

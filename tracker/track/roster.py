@@ -94,7 +94,6 @@ class Roster:
             before, outran = track.fit.points, track.missing_s < JUST_LOST_S
             track.choice = found.choice._replace(profile=track.choice.profile or found.choice.profile)
             track.begin_at(found.fit)
-            self._identities.question(track, strictly=False)
             if outran:  # it was too fast for the fit, so start further on next time
                 track.expect(before)
         self.apply(Event.ADMITTED, track)

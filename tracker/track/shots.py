@@ -40,9 +40,7 @@ class Shots:
         others, vanished = roster.reconsider(frame, doubtful, change)
         if change or vanished:
             began, sure = (index - change.frames_ago, change.sure) if change else (index - 1, False)
-            earlier = self.notice or _Notice(began, 0.0, False)
-            if sure or not earlier.sure:
-                self.notice = _Notice(min(began, earlier.began), time_s + NOTICE_S, sure)
+            self.notice = _Notice(began, time_s + NOTICE_S, sure)
         ended = bool(self.notice) and self.conclude(frame)
         bereft = bool(change or vanished) and not roster.held
         for other in others:
