@@ -63,7 +63,7 @@ def test_each_person_of_a_real_shot_has_one_id(real_data, clip, people):
 # From here on a "frame" is the look itself, so that a likeness can be set exactly.
 SAME = Likenesses(covered=0.1, in_place=0.2, anywhere=0.3, across_cut=0.4)
 ANNA, BORIS = np.eye(2)
-FEATURES = np.random.default_rng(0).standard_normal((8, 500)).astype(np.float32)
+FEATURES = np.random.default_rng(0).standard_normal((3, 500)).astype(np.float32)
 
 
 class Verbatim:
@@ -164,8 +164,9 @@ def test_a_poor_sight_where_a_face_just_was_is_nobody_new_yet(identities):
 def turn(identities, track, look, frames, logit=9.0):
     """Features that change much in every frame. Returns which frames seemed unchanged."""
     calm = []
-    for frame in range(frames):
-        moved = fit(features=FEATURES[1 + frame % 7], logit=logit)
+    for _ in range(frames):
+        angle = 0.7 * (track.age - 4)
+        moved = fit(features=np.cos(angle) * FEATURES[0] + np.sin(angle) * FEATURES[1], logit=logit)
         calm.append(identities.unchanged(track, moved))
         identities.observe(track, look, moved)
         track.fit = moved
@@ -177,13 +178,14 @@ def test_a_change_is_sudden_only_if_it_is_large_and_unusual(identities):
     assert identities.unchanged(track, fit(features=FEATURES[0] + 0.2 * FEATURES[1]))
     assert turn(identities, track, ANNA, 1) == [False] and track.jolted
     assert turn(identities, track, ANNA, 6)[-1]
+    assert not identities.unchanged(track, fit(features=0.55 * track.fit.features + 0.83 * FEATURES[2]))
     poor = track_of(identities, logit=3.5)
     assert turn(identities, poor, ANNA, 1) == [False] and not poor.jolted
 
 
 def test_looks_follow_a_turning_head_but_not_a_doubtful_fit(identities):
     track = track_of(identities)
-    turn(identities, track, BORIS, 10, logit=1.0)
+    turn(identities, track, BORIS, 16, logit=1.0)
     assert track.looks.number == 5
     turn(identities, track, BORIS, 1)
     assert track.looks.number == 6 and track.looks.description @ BORIS < 0.2
@@ -193,8 +195,8 @@ def test_looks_follow_a_turning_head_but_not_a_doubtful_fit(identities):
 
 def test_looks_from_within_a_dissolve_are_forgotten(identities):
     track = track_of(identities)
-    turn(identities, track, like_anna(0.7), 12)
-    assert not identities.goes_on(track, BORIS, fit(), Change(12, sure=True, gradual=True))
+    turn(identities, track, like_anna(0.7), 16)
+    assert not identities.goes_on(track, BORIS, fit(), Change(16, sure=True, gradual=True))
     assert track.looks.number == 5
 
 

@@ -95,6 +95,19 @@ def test_a_cut_of_the_whole_picture_is_found_in_its_frame_though_movement_follow
     assert play([COFFEE] * 20 + [np.roll(CAT, 40 * step, 1) for step in range(5)])[1] == [20]
 
 
+def test_a_cut_stands_out_from_a_pan_of_which_only_some_frames_were_seen():
+    detector = CutDetector(COFFEE[..., None])
+    for index in range(0, 40, 4):
+        detector.look(np.roll(COFFEE, 3 * index, 1)[..., None], index, index / RATE)
+    assert detector.look(CAT[..., None], 38, 38 / RATE)
+
+
+def test_a_face_that_changes_just_after_a_cut_ends_no_second_shot():
+    first, second = before(CAT, width=40), before(CAT, COLLINS, width=40)
+    ids, starts = play([before(COFFEE, x=60)] * 20 + [first] * 7 + [second] * 3)
+    assert starts == [20] and ids[-1] == [2]
+
+
 def test_a_fade_ends_one_shot_however_faint_its_picture():
     faint = CAT // 8 + 40
     assert (

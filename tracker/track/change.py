@@ -48,11 +48,11 @@ def normalised_change(before: Array, after: Array, floor: float) -> float:
 
 @kernel
 def compare(
-    now: Array, previous: Array, recent: Array, past: Array, count: int, keep: bool
+    now: Array, previous: Array, gap: int, recent: Array, past: Array, count: int, keep: bool
 ) -> tuple[float, Window, float, int, float]:
-    """Returns the deviation of `now`; the window with other footage than `previous`, and its change as a
-    multiple of the `recent` one, or 0; and which of the `count` `past` pictures, newest first,
-    `now` dissolved from, and how clearly, or 0.
+    """Returns the deviation of `now`; the window with other footage than `previous`, which is `gap` frames
+    old, and its change as a multiple of the `recent` one, or 0; and which of the `count` `past` pictures,
+    newest first, `now` dissolved from, and how clearly, or 0.
 
     Updates `recent`, which is for each cell. To `keep` it, puts `now` first in `past`.
     """
@@ -60,7 +60,8 @@ def compare(
     window, ratio, start, dissolved = _other_footage(previous, now), 0.0, 0, 0.0
     if _area(window):
         ratio = distance_in(window, previous, now) * _area(window) / _sum(_cells(recent, window))
-    rate, total, squares = np.float32(1 - MEMORY), np.float32(0), np.float32(0)
+    # Cells soon change all that they can, so a gap's change grows more slowly than its length.
+    rate, total, squares = np.float32((1 - MEMORY) / np.sqrt(gap)), np.float32(0), np.float32(0)
     for i in range(len(after)):
         usual[i] = (
             np.float32(MEMORY) * usual[i] + rate * abs(after[i] - before[i]) + np.float32(1e-3)

@@ -44,19 +44,19 @@ class CutDetector:
         self._recent = np.full_like(self._previous, FIRST_CHANGE)
         self._past = np.empty((PAST_COUNT, *self._previous.shape), np.float32)
         self._past_indices: list[int] = []  # newest first, as those are
-        self._blank, self._settled_s, self._kept_s = True, 0.0, -inf
+        self._blank, self.settled_s, self._kept_s = True, 0.0, -inf
         self._jump: _Jump | None = None
 
     def begin_shot(self, time_s: float) -> None:
-        self._settled_s, self._past_indices, self._jump = time_s + SETTLING_S, [], None
+        self.settled_s, self._past_indices, self._jump = time_s + SETTLING_S, [], None
 
     def look(self, frame: Image, index: int, time_s: float) -> Change | None:
         """Frames may be left out."""
         previous, before, indices = self._previous, self._previous_index, self._past_indices
-        now, settled = sample_thumbnail(frame, THUMBNAIL_SIDE), time_s >= self._settled_s
+        now, settled = sample_thumbnail(frame, THUMBNAIL_SIDE), time_s >= self.settled_s
         keep = settled and time_s - self._kept_s >= PAST_PERIOD_S
         contrast, window, ratio, start, dissolved = compare(
-            now, previous, self._recent, self._past, len(indices), keep
+            now, previous, index - before, self._recent, self._past, len(indices), keep
         )
         if keep:
             self._past_indices, self._kept_s = [index, *indices[: PAST_COUNT - 1]], time_s

@@ -19,8 +19,9 @@ from tracker.track.track import Track
 FIRST_LOOKS, STALE, LEAST_CHANGE = 5, 7.0, 0.2
 CALM = 0.25  # a face whose usual change is less is not turning, so it has no reason to be unlike itself
 CLEAR = 1.0  # log odds over a new face's. A less sure fit is blurred or covered, and may be like nobody
-# Between two people, features change by more than this, and by this many times the face's usual change.
-SUDDEN_CHANGE, CHANGE_RATIO, CHANGE_MEMORY = 0.4, 2.0, 0.7
+# Between two people, features change by more than the large amount. Between the two amounts, a change is
+# suspect if it is this many times the face's usual one.
+SMALL_CHANGE, LARGE_CHANGE, CHANGE_RATIO, CHANGE_MEMORY = 0.4, 0.68, 2.0, 0.7
 NEARBY, SPEED = 1.5, 4.0  # where a lost face is expected: within so many widths, and so many more a second
 LEAP = 0.75  # widths. A face that turns up further off as the picture jumps is seen by another camera
 PATIENCE_S = 0.5  # for a blur or a hand to pass
@@ -42,7 +43,7 @@ class Identities:
         track.usual_change = change + CHANGE_MEMORY * (usual - change)
         track.staleness += change if change > LEAST_CHANGE else LEAST_CHANGE
         resized = not 1 / SAME_SIZE < fit.place.width / track.fit.place.width < SAME_SIZE
-        sudden = resized or (change > SUDDEN_CHANGE and change > CHANGE_RATIO * usual)
+        sudden = resized or (change > SMALL_CHANGE and change > min(LARGE_CHANGE, CHANGE_RATIO * usual))
         track.jolted = sudden and track.fit.logit >= self._clear_logit
         return not sudden
 

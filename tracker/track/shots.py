@@ -38,7 +38,8 @@ class Shots:
         if not (change or doubtful):
             return False
         others, vanished = roster.reconsider(frame, doubtful, change)
-        if change or vanished:
+        # A face that was found half way through a dissolve may yet turn into the next.
+        if change or (vanished and time_s >= self._cuts.settled_s):
             began, sure = (index - change.frames_ago, change.sure) if change else (index - 1, False)
             self.notice = _Notice(began, time_s + NOTICE_S, sure)
         ended = bool(self.notice) and self.conclude(frame)
