@@ -1,15 +1,20 @@
 """Telling people apart by their descriptions, on photos of people whom training never saw."""
 
+import csv
+from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from benchmarks.data import Setup
 from benchmarks.results import Result, Row, Table
+from calibration.data.labels import read_labels
 from calibration.data.portraits import PortraitFinder
 from tracker.arrays import Image
 from tracker.errors import HaartrackError
+from tracker.model.appearance import Appearance
 from tracker.source.images import find_images, read_image
 
 SMALL_SCALE, SMALL_QUALITY = 0.4, 50  # LFW's faces come out about 40 pixels wide
@@ -54,3 +59,31 @@ def people(setup: Setup) -> Iterator[Result]:
             for test, least in vars(appearance.same).items()
         ],
     )
+    yield Table(
+        ["FairFace's own label", "Faces", "Strangers accepted in place (%)", "Joined, in a million"],
+        _within_groups(setup, appearance),
+    )
+
+
+def _within_groups(setup: Setup, appearance: Appearance) -> list[list]:
+    """Strangers who share a label. The set has no ids, so a few pairs may be one person after all."""
+    folder, groups = setup.data / "stills" / "fairface" / "test", defaultdict(list)
+    with (folder / "audit.csv").open(encoding="utf-8", newline="") as table:
+        audit = {Path(row["image"]).name: row for row in csv.DictReader(table)}
+    for sample in setup.some(read_labels(folder), 200):
+        row, frame = audit[sample.image_path.name], np.atleast_3d(read_image(sample.image_path, grey=True))
+        description = appearance.describe(frame, sample.points)
+        for label in (
+            row["race"],
+            row["gender"],
+            "Under 10" if row["age"] in ("0-2", "3-9") else "10 or older",
+        ):
+            groups[label.replace("_", " or ")].append(description)
+    rows = []
+    for label, faces in sorted(groups.items()):
+        cosines = np.inner(faces, faces)[np.triu_indices(len(faces), 1)]
+        in_place, joined = (
+            (cosines >= least).mean() for least in (appearance.same.in_place, appearance.same.joined)
+        )
+        rows.append([label, len(faces), 100 * in_place, round(1e6 * joined)])
+    return rows

@@ -18,7 +18,8 @@ LATE_FRAMES = 6  # after a join's end, in which a new shot still counts as that 
 
 def score_joins(tracker: Tracker, frames: Iterable[tuple[Image, float]]) -> tuple[int, int, int, int]:
     """Joins, those found, further shots, and ids seen in two people's shots."""
-    numbers, shots, ids = [], [], {}
+    numbers, shots = [], []
+    ids: dict[int, set[float]] = {}
     for index, (frame, number) in enumerate(frames):
         for face in tracker.update(frame, index / RATE):
             ids.setdefault(face.id, set()).update([number] if number % 1 == 0 else [])

@@ -1,5 +1,6 @@
 """Learns a projection under which a person's views lie nearer to their own centre than to any other."""
 
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -38,7 +39,7 @@ class MarginProjection(TransformerMixin, BaseEstimator):
         shares = (1 / np.bincount(people)[people]).astype(np.float32)
         averaging = sparse.csc_array((shares, (people, np.arange(len(people)))))
         chunks = [slice(start, start + _CHUNK) for start in range(0, len(people), _CHUNK)]
-        means = sum(averaging[:, rows] @ (features[rows] - self.mean_) for rows in chunks)
+        means = reduce(np.add, (averaging[:, rows] @ (features[rows] - self.mean_) for rows in chunks))
         directions = self._discriminant(features, people, photos, means)
         views = np.vstack(
             [((features[rows] - self.mean_) @ directions).astype(np.float16) for rows in chunks]

@@ -184,9 +184,10 @@ def test_the_shot_goes_on_with_a_face_whose_backdrop_changes(join):
     assert starts == [] and all(each == [0] for each in ids)
 
 
-def test_a_flash_is_forgotten_by_the_time_that_the_face_leaves():
-    frames = joined("cut", before(COFFEE), before(CAT)) + [before(CAT)] * 10
-    assert play(frames + [before(CAT, x=x) for x in range(160, 400, 8)])[1] == []
+@pytest.mark.parametrize(("join", "stay"), [("cut", 0), ("dissolve", 45)])
+def test_a_change_of_backdrop_is_forgotten_by_the_time_that_the_face_leaves(join, stay):
+    first, *leaving = [before(CAT, x=x, width=36) for x in range(280, 360, 5)]
+    assert play(joined(join, before(COFFEE, x=280, width=36), first)[:-8] + [first] * stay + leaving)[1] == []
 
 
 @pytest.mark.parametrize("framing", [{"width": 80}, {"x": 190}])

@@ -43,6 +43,8 @@ class Shots:
             began, sure = (index - change.frames_ago, change.sure) if change else (index - 1, False)
             self.notice = _Notice(began, time_s + NOTICE_S, sure)
         ended = bool(self.notice) and self.conclude(frame)
+        if self.notice and change and not change.gradual:  # a cut takes no time, so a face has outlived this
+            self.notice = self.notice._replace(sure=False)
         bereft = bool(change or vanished) and not roster.held
         for other in others:
             roster.admit(other)
