@@ -18,13 +18,11 @@ from tracker.model.markup import Markup
 from tracker.model.shape_model import ShapeModel, to_model
 
 CANVAS_WIDTHS = 1.8  # object widths across a view: room for a displaced patch
-RARE_MODES, MAX_RARITY = 6, 3.0  # the rarest shapes are drawn seven times as often as the mean one
+RARE_MODES = 6  # the leading ones: turns and expressions
 MAX_GAPE = 0.22  # object widths added to an opening
 # Views are warped less the further their photo is turned, and not at all from here on. Radians.
 FLAT_UNTIL = 0.9
-# The share of views whose picture ends closer in, by up to this many object widths a side. So where a picture
-# ends says nothing about the object, however tightly a set is cropped.
-TRIMMED, MAX_TRIM = 0.3, 0.12
+MAX_TRIM = 0.12  # object widths a side
 _NOISE = np.random.default_rng(0).standard_normal(1 << 20, np.float32)
 
 
@@ -42,6 +40,8 @@ class Variation:
     occlusion: float = 0.3
     degradation: float = 0.3
     mirror: float = 0.5
+    trim: float = 0.15  # the picture ends closer in, so that a set's tight crop tells nothing
+    rarity: float = 3.0  # the rarest shapes are drawn 1 + 2 × this times as often as the mean one
 
 
 class View(NamedTuple):
@@ -71,7 +71,7 @@ class Augmenter:
         )
         self._gape = _gape_direction(shapes, self._rim) if self._rim else np.zeros(2)
         parameters = (parameters - parameters.mean(0)) / (parameters.std(0) + 1e-6)
-        rarity = 0.5 + (parameters[:, :RARE_MODES] ** 2).mean(1).clip(max=MAX_RARITY)
+        rarity = 0.5 + (parameters[:, :RARE_MODES] ** 2).mean(1).clip(max=self.variation.rarity)
         self._chances_so_far = np.cumsum(rarity * [crop.weight for crop in crops])
 
     def pick(self, count: int, rng: Generator) -> list[Crop]:
@@ -100,7 +100,9 @@ class Augmenter:
         side = int(CANVAS_WIDTHS * object_width)
         points = (model_points @ (linear * scale) + side / 2).astype(np.float32)
 
-        source, source_points, in_picture = _source(crop, np.hypot(*similarity[:2]) > 1.7 * scale, rng)
+        source, source_points, in_picture = _source(
+            crop, np.hypot(*similarity[:2]) > 1.7 * scale, variation.trim, rng
+        )
         border = cv2.BORDER_REFLECT if rng.random() < 0.5 else cv2.BORDER_REPLICATE
         triangles = crop.triangles if gapes or blinks or reshapes else None
         image = warp(source, source_points, points, (side, side), triangles, border)
@@ -186,10 +188,10 @@ def photograph(image: Image, chance: float, rng: Generator) -> Image:
     return lit
 
 
-def _source(crop: Crop, halved: bool, rng: Generator) -> tuple[Image, Points, Array]:
+def _source(crop: Crop, halved: bool, trim: float, rng: Generator) -> tuple[Image, Points, Array]:
     """The picture to warp, its points, and which are in it. Halving keeps small views from aliasing."""
     image, points = (cv2.pyrDown(crop.image), crop.points / 2) if halved else (crop.image, crop.points)
-    if rng.random() < TRIMMED:
+    if rng.random() < trim:
         trims = rng.uniform(-MAX_TRIM, MAX_TRIM, 4).clip(0) * np.ptp(points[:, 1])
         left, top, right, bottom = np.minimum(trims, min(image.shape[:2]) // 3).astype(int).tolist()
         image = image[top : len(image) - bottom, left : image.shape[1] - right]

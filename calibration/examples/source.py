@@ -22,7 +22,7 @@ BACKGROUND_SHARE = 0.04
 # Starts well outside the learning radius teach the confidence what a misplaced shape looks like.
 STRAY_SHARE, STRAY_FACTOR = 0.06, 4.0
 # Object widths in views, as multiples of the feature patch's: from tiny faces to sharp large ones.
-RESOLUTIONS = (0.4, 0.6, 0.8, 1.0, 1.2, 1.4, 1.6, 1.8)
+RESOLUTIONS = (0.4, 0.7, 0.9, 1.1, 1.3, 1.5, 1.7, 1.9)
 SMALLEST_OBJECT = 24
 # Up to this share of the backgrounds come from whole scenes, less where these are too few to vary.
 MOST_SCENIC, FULL_SCENES = 0.7, 100

@@ -40,7 +40,8 @@ class Recipe:
     stages: tuple[StageRecipe, ...]
     variation: Variation = field(default_factory=Variation)
     review_stage: StageRecipe | None = None
-    turn_stage: StageRecipe | None = None  # for a group of one head turn; without it, groups are of people
+    # For the front group and for a turned one. Without them, groups are of people.
+    turn_stages: tuple[StageRecipe, ...] = ()
     mirror: Callable[[Stage, Markup], Stage] | None = None  # gives a turn's function for the other side
 
     @property

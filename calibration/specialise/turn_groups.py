@@ -43,8 +43,7 @@ class TurnGroups:
 
     def lessons(self, model: Model, context: Context) -> list[Lesson]:
         """For the front and the left side."""
-        recipe, data, lessons = context.recipe.turn_stage, context.data, []
-        assert recipe
+        data, lessons = context.data, []
         for name, (low, high) in zip(
             self.names[len(self.edges) :], pairwise((0, *self.edges, np.inf)), strict=True
         ):
@@ -57,7 +56,7 @@ class TurnGroups:
             )
             weights = np.array([crop.weight for crop in training])
             shape_model = learn_shape_model(shapes, data.markup, weights, sided=low > 0)
-            stage = recipe
+            stage = recipe = context.recipe.turn_stages[low > 0]
             if low and isinstance(recipe.features, GradientBoxes):
                 anchors = _anchors_in_sight(recipe.features.anchors, training, data.markup.mirror_order)
                 stage = replace(recipe, features=replace(recipe.features, anchors=anchors))
@@ -87,7 +86,7 @@ class TurnGroups:
 
 def best_turn_groups(model: Model, context: Context, seen: Observations, count: int) -> TurnGroups | None:
     """None where the data or the learner can't give so many."""
-    if count not in NAMES or not (context.recipe.turn_stage and model.markup.mirror_pairs):
+    if count not in NAMES or not (context.recipe.turn_stages and model.markup.mirror_pairs):
         return None
     turns, sizes = (
         turns_of(seen.truth, model.shape_model),

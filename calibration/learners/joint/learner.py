@@ -1,15 +1,15 @@
 """Trains the joint regressor on a stream of fresh examples, and the default recipe that uses it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
 import calibration.learners.joint.graph  # noqa: F401 (registers the converter)
+from calibration.examples.augment import Variation
 from calibration.examples.source import ExampleSource
 from calibration.learners.export import export_stage
 from calibration.learners.joint.decoys import decoys
@@ -29,26 +29,38 @@ CHECKPOINT_PERIOD = 5000  # steps: about a minute
 CALIBRATION_BATCHES, SETTLING_STEPS, WRONG_SHARE = 32, 4, 0.25
 # A smaller set is exhausted sooner, so it gets fewer steps than one of this size.
 FULL_SET_IMAGES = 2500
+# From this size on, a set has real faces in place of what warps would fake, and too many to learn by heart.
+LARGE_SET_IMAGES = 20_000
+LARGE_SET_VARIATION = Variation(
+    yaw=0.1, pitch=0.07, stretch=0.04, reshape=0.2, gape=0.08, occlusion=0.2, degradation=0.2, rarity=0.6
+)
 
 
 def joint_recipe(markup: Markup, image_count: int, effort: float = 1.0) -> Recipe:
     """`effort` scales the training time."""
-    share = effort * min(1.0, image_count / FULL_SET_IMAGES) ** 0.6
+    share, large = effort * min(1.0, image_count / FULL_SET_IMAGES) ** 0.6, image_count >= LARGE_SET_IMAGES
 
-    def stage(features: GradientBoxes, radius: float, steps: int, **settings: Any) -> StageRecipe:
-        return StageRecipe(features, radius, JointLearner(max(50, round(share * steps)), **settings))
+    def stage(features: GradientBoxes, radius: float, steps: int, *units: tuple[int, ...]) -> StageRecipe:
+        dropout = 0.02 if large else 0.1 if features.anchors else 0.15
+        steps, decay = max(50, round(share * steps)), 0.04 if large else 0.2
+        return StageRecipe(features, radius, JointLearner(steps, *units, dropout=dropout, weight_decay=decay))
 
-    fine = GradientBoxes(80, 62, (-8.5, -3, 0, 3, 8.5))
-    sparse = replace(fine, anchors=every_other_point(markup))
+    edges, wide_steps = (-8.5, -3, 0, 3, 8.5), 24_000 if large else 30_000
+    sparse = GradientBoxes(88, 70, (-9, -3.1, 0, 3.1, 9)) if large else GradientBoxes(80, 62, edges)
+    sparse = replace(sparse, anchors=every_other_point(markup))
+    review = stage(GradientBoxes(80, 62, edges), 0.05, 70_000, (64, 12))
+    if large:
+        review = stage(GradientBoxes(112, 86, (-11, -3.6, 0, 3.6, 11)), 0.05, 60_000, (64, 14), (384, 192))
     return Recipe(
         (
-            stage(GradientBoxes(48, 25, (-8, -2.5, 2.5, 8)), 0.25, 30_000, point_units=(32, 8)),
-            stage(GradientBoxes(64, 42, (-9, -3.5, 0, 3.5, 9)), 0.11, 30_000, point_units=(48, 12)),
-            stage(sparse, 0.05, 70_000, point_units=(64, 16), dropout=0.1),
+            stage(GradientBoxes(48, 25, (-8, -2.5, 2.5, 8)), 0.25, wide_steps, (32, 8)),
+            stage(GradientBoxes(64, 42, (-9, -3.5, 0, 3.5, 9)), 0.11, wide_steps, (48, 12)),
+            stage(sparse, 0.05, 70_000, (64, 16)),
         ),
-        review_stage=stage(fine, 0.05, 70_000, point_units=(64, 12)),
-        turn_stage=stage(sparse, 0.05, 70_000, point_units=(64, 16), dropout=0.1),
-        mirror=mirror_stage,
+        LARGE_SET_VARIATION if large else Variation(),
+        review,
+        tuple(stage(sparse, 0.05, steps, (64, 12), (192, 112)) for steps in (70_000, 35_000)),
+        mirror_stage,
     )
 
 
@@ -69,7 +81,8 @@ class JointLearner:
     point_units: tuple[int, ...]
     joint_units: tuple[int, ...] = (256, 128)
     # Blanking this share of the anchors keeps the network from learning the training faces by heart.
-    dropout: float = 0.15
+    dropout: float = field(default=0.15, kw_only=True)
+    weight_decay: float = field(default=0.2, kw_only=True)
 
     def learn(
         self,
@@ -81,7 +94,12 @@ class JointLearner:
     ) -> Stage:
         radius, seed = training.learning_radius, int(rng.integers(2**31))
         network = JointRegressor(
-            self.point_units, self.joint_units, 0.6 * radius, self.steps, random_state=seed
+            self.point_units,
+            self.joint_units,
+            0.6 * radius,
+            self.steps,
+            weight_decay=self.weight_decay,
+            random_state=seed,
         )
         self.fit_network(network, training, rng, report, checkpoint)
         _calibrate_confidence(network, validation, rng)
