@@ -128,7 +128,6 @@ def test_bad_input_names_its_cause_and_costs_no_face(frame, timestamp_s, cause):
         ({"box": (0, 0, -5, 5)}, "box"),
         ({"min_face": 4}, "narrowest face"),
         ({"min_face": np.nan}, "narrowest face"),
-        ({"patience": 0}, "patience"),
         ({"cascade": "absent.xml"}, "no such cascade"),
         ({"cascade": __file__}, "not an OpenCV cascade"),
     ],

@@ -30,9 +30,10 @@ def play(monkeypatch):
             looks[now[0]] = turn, least
             return []
 
-    def play(frames, held=lambda number: [], cuts=(), max_faces=8, **options):
+    def play(frames, held=lambda number: [], cuts=(), max_faces=8, patience=None, **options):
         model = load_model()
         search = Search(model, Fitter(model), model.stages[-1], max_faces, **options)
+        search.patience = patience or search.patience
         for now[0], frame in enumerate(frames):
             if now[0] in cuts:
                 search.restart()

@@ -22,7 +22,7 @@ from tests.io.support import (
     rows_of,
 )
 from tracker import Tracker, draw, track_source
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.model.markup import Contour
 from tracker.sinks.outputs import list_outputs
 from tracker.sinks.recording import record

@@ -15,8 +15,8 @@ from calibration.specialise.speech import learn_speech, read_take
 from tests.core.support import scene
 from tests.io.support import frames_of, needs, rows_of
 from tracker import HaartrackError, Tracker, list_tracks, load_model
+from tracker.footage.result import Result
 from tracker.footage.speaking import speech_odds
-from tracker.footage.stream import Result
 from tracker.footage.tracks import TrackLog
 from tracker.model.model_file import FIRST_SHIPPED_MODEL
 from tracker.source import Frame, open_source

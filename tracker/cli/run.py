@@ -11,7 +11,8 @@ from tracker.cli.stopping import stop_on_signals
 from tracker.cli.terminal import INCOMPLETE, counted, progress_bar, say, say_error, wrote
 from tracker.errors import HaartrackError
 from tracker.files.ledger import Ledger
-from tracker.footage.stream import Result, track_frames, tracker_for
+from tracker.footage.result import Result
+from tracker.footage.stream import track_frames, tracker_for
 from tracker.sinks.base import Sink
 from tracker.sinks.live.views import NO_FEEDS, Feeds, open_views
 from tracker.sinks.live.window import has_screen

@@ -9,7 +9,8 @@ from tracker.cli.run import say_notes, tracker_files
 from tracker.cli.stopping import stop_on_signals
 from tracker.cli.terminal import counted, progress_bar, say, say_error, wrote
 from tracker.errors import HaartrackError
-from tracker.footage.stream import Result, tracker_for
+from tracker.footage.result import Result
+from tracker.footage.stream import tracker_for
 from tracker.sinks.outputs import Output, check_outputs, is_our_picture
 from tracker.sinks.recording import record
 from tracker.source import Frame, Source, SourceBroke, SourceOptions

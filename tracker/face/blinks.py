@@ -15,6 +15,12 @@ class Blinks:
         self._level, self._timestamp_s = 1.0, inf
         self._shut_s: float | None = None
 
+    def stopped(self) -> "Blinks":
+        """The same count, which its next update can't raise: for a frame that is read out of order."""
+        other = Blinks()
+        other.count = self.count
+        return other
+
     def update(self, closure: float, timestamp_s: float) -> None:
         step_s, self._timestamp_s = timestamp_s - self._timestamp_s, timestamp_s
         interval_s = step_s if step_s > 0 else DEFAULT_INTERVAL_S

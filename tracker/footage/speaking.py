@@ -10,8 +10,8 @@ from tracker.arrays import Array
 from tracker.errors import HaartrackError
 from tracker.face.face import describes_faces
 from tracker.footage import speech_cues as cues
+from tracker.footage.result import Result
 from tracker.footage.speech_cues import REACH_TICKS, SOUND_RATE, TICK_RATE, TICK_SAMPLES
-from tracker.footage.stream import Result
 from tracker.model.model import Model
 from tracker.model.model_file import load_model
 from tracker.model.speech import Speech, log_odds

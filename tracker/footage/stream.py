@@ -3,32 +3,15 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from tracker.arrays import Image
-from tracker.face.face import Face
-from tracker.source import Frame, Source, open_source
+from tracker.footage.backward import with_hindsight
+from tracker.footage.result import Result
+from tracker.source import Source, open_source
 from tracker.track.tracker import Tracker
 
 FACES_IN_A_FILE = 1000  # all of them, in any picture that shows faces large enough to fit
 FACES_AT_A_CAMERA = 1  # its user; with every place taken, no time goes on searching
-
-
-class Result(NamedTuple):
-    """The faces in one frame."""
-
-    frame: Frame
-    faces: list[Face]
-    shot: int = 0
-
-    @property
-    def timestamp_s(self) -> float:
-        return self.frame.timestamp_s
-
-    @property
-    def image(self) -> Image:
-        """The frame in BGR."""
-        return self.frame.image
 
 
 def tracker_for(source: Source, max_faces: int | None, **options: Any) -> Tracker:
@@ -38,10 +21,14 @@ def tracker_for(source: Source, max_faces: int | None, **options: Any) -> Tracke
 
 
 def track_frames(source: Source, tracker: Tracker) -> Iterator[Result]:
+    """A live source's results come at once. A recording's come a little after their frames were read."""
+    if not source.live:
+        return with_hindsight(source, tracker)
     colour = tracker.model.needs_colour
-    for frame in source:
-        faces = tracker.update(frame.picture(colour), frame.timestamp_s)
-        yield Result(frame, faces, tracker.shot)
+    return (
+        Result(frame, tracker.update(frame.picture(colour), frame.timestamp_s), tracker.shot)
+        for frame in source
+    )
 
 
 def track_source(

@@ -14,8 +14,9 @@ from tracker.footage.glances import Glances
 from tracker.footage.history import History, extend
 from tracker.footage.people import Footage, Person, join_people
 from tracker.footage.replay import Replay, can_replay
+from tracker.footage.result import Result
 from tracker.footage.speaking import Scored, Speakers, require_lips
-from tracker.footage.stream import Result, track_frames, tracker_for
+from tracker.footage.stream import track_frames, tracker_for
 from tracker.model.appearance import Likenesses
 from tracker.model.model import Model
 from tracker.model.parts import digest_of

@@ -35,12 +35,14 @@ def typed_kernel(signature: Any) -> Callable[[Callable[..., Any]], Any]:
 @cache
 def _fingerprint(file: Path) -> str:
     """Changes with the file, and with any of ours that it imports, however indirectly."""
-    source = file.read_bytes()
-    digest = hashlib.sha256(source)
-    for module in _OWN_IMPORT.findall(source):
-        path = _ROOT.joinpath(*module.decode().split("."))
-        for imported in sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]:
-            digest.update(_fingerprint(imported).encode())
+    files, digest = [file], hashlib.sha256()
+    for each in files:
+        source = each.read_bytes()
+        digest.update(source)
+        for module in _OWN_IMPORT.findall(source):
+            path = _ROOT.joinpath(*module.decode().split("."))
+            imported = sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+            files += [other for other in imported if other not in files]
     return digest.hexdigest()
 
 

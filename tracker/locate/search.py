@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle, islice
 from math import ceil, log2
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from time import perf_counter
 
@@ -57,23 +57,30 @@ class Search:
         box: tuple[float, float, float, float] | None = None,
         cascade: str | PathLike[str] | None = None,
         min_face: float = MIN_FACE,
-        patience: int = LIVE_PATIENCE,
     ):
         sized = isinstance(min_face, Real) and SMALLEST_WIDTH <= min_face <= MAX_SIDE
         require(
             sized, f"the narrowest face must be {SMALLEST_WIDTH:g} to {MAX_SIDE} pixels, not {min_face!r}"
         )
-        counted = isinstance(patience, Integral) and patience >= 1
-        require(counted, f"patience must be a whole number of frames from 1, not {patience!r}")
         self._in_box = None if box is None else to_image(model.box_shape, box_similarity(box))
         self._finder = Finder(model, fitter, narrow, cascade) if box is None or cascade is not None else None
         self._fitter, self._narrow, self._max_faces = fitter, narrow, max_faces
-        self._min_face, self._patience = float(min_face), patience
-        self._turns_a_scan = min(ceil(len(_TURNS) * patience / TURNED_FRAMES), len(_TURNS))
-        # A change counts until every turn has seen it. The narrowest face spans two cells.
-        self._changes = Changes(ceil(len(_TURNS) / self._turns_a_scan), min_face / 2)
+        self._min_face, self.patience = float(min_face), LIVE_PATIENCE
+        self._looks: list[tuple[Scan | CascadeScan, int]] = []
         self.seconds = 0.0  # spent in the detector
         self.restart()
+
+    @property
+    def patience(self) -> int:
+        """Frames between the scans of a video."""
+        return self._patience
+
+    @patience.setter
+    def patience(self, frames: int) -> None:
+        self._patience = frames
+        self._turns_a_scan = min(ceil(len(_TURNS) * frames / TURNED_FRAMES), len(_TURNS))
+        # A change counts until every turn has seen it. The narrowest face spans two cells.
+        self._changes = Changes(ceil(len(_TURNS) / self._turns_a_scan), self._min_face / 2)
 
     def in_box(self, frame: Image) -> Fit | None:
         """The fit from the user's box, however unsure."""
@@ -91,12 +98,24 @@ class Search:
             found += self._look(scan, frame, VIDEO._replace(fit_margin=care.fit_margin), places, turn)
         return found
 
+    def upright(self, frame: Image, held: Sequence[Place]) -> list[Fit]:
+        """The faces beside the `held` ones in a frame that the video has left behind."""
+        if not self._finder or len(held) >= self._max_faces:
+            return []
+        with self._timed():
+            scan = self._finder.scan(frame, whole_of(frame), self._min_face * PHASES[0])
+        return self._look(scan, frame, VIDEO, held, 0)
+
+    def hurry(self) -> None:
+        """Scan the next frame, as it is the last."""
+        self._waited, self._looks = max(self._patience, FILE_PATIENCE), []
+
     def restart(self) -> None:
         """For a new video or shot: the next frame is scanned whole."""
         self._changes.forget()
         self._phases, self._turns = cycle(PHASES), cycle(_TURNS)
-        self._waited, self._rested, self._held = max(self._patience, FILE_PATIENCE), 0, 0
-        self._looks: list[tuple[Scan | CascadeScan, int]] = []
+        self._rested = self._held = 0
+        self.hurry()
 
     def newcomers(self, frame: Image, held: Sequence[Place]) -> list[Fit]:
         """The faces beside the `held` ones that a video's next frame has time for: one look at most."""

@@ -1,6 +1,6 @@
 """What every sink has in common."""
 
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 
 
 class Sink:

@@ -13,7 +13,7 @@ from tracker.files.atomic import Staged, followed, writing
 from tracker.files.identity import source_keys
 from tracker.files.ledger import WHOLE, Ledger, ledger_for, places
 from tracker.files.mark import is_marked_video
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.model.model import Model
 from tracker.sinks.base import Sink
 from tracker.sinks.pictures import Crops, Drawings

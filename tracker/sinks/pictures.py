@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tracker.face.crop import aligned_crop, jpeg
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.sinks.base import Sink
 from tracker.sinks.drawing import draw
 

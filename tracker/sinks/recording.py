@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tracker.files.ledger import WHOLE, Ledger
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.model.model import Model
 from tracker.sinks.base import Sink
 from tracker.sinks.outputs import Output, Outputs, track_log

@@ -88,8 +88,7 @@ class Roster:
         if track is found:
             if any(self._identities.is_too_soon(found, lost) for lost in self.missing):
                 return None
-            found.id, self._next_id = self._next_id, self._next_id + 1
-            found.admitted = self.frame_index
+            self.numbered(found)
         else:
             before, outran = track.fit.points, track.missing_s < JUST_LOST_S
             track.choice = found.choice._replace(profile=track.choice.profile or found.choice.profile)
@@ -99,6 +98,10 @@ class Roster:
         self.apply(Event.ADMITTED, track)
         if len(self.held) > self._max_faces:
             self.apply(Event.MISSED, self.held[-1])
+        return track
+
+    def numbered(self, track: Track) -> Track:
+        track.id, track.admitted, self._next_id = self._next_id, self.frame_index, self._next_id + 1
         return track
 
     def tidy(self) -> None:

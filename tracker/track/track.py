@@ -1,6 +1,7 @@
 """One face over time."""
 
 from collections import deque
+from copy import copy
 
 from tracker.arrays import Points
 from tracker.classify.selection import Choice
@@ -41,6 +42,13 @@ class Track:
         self.cut_off = False  # whether it was lost as the picture changed
         self.travel = 0.0  # its steps' lengths since its function was chosen
         self.missing_s = self.retried_s = 0.0
+
+    def twin(self) -> "Track":
+        """It goes its own way from here, and is dropped at the first doubt unless this one is trusted."""
+        twin = copy(self)
+        twin.earlier, twin.adaptation = self.earlier.copy(), None
+        twin.begin_at(self.fit)
+        return twin
 
     def move_to(self, fit: Fit) -> None:
         before, self.fit = self.fit.points, fit

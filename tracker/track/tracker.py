@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from math import inf, isfinite
+from math import hypot, inf, isfinite
 from os import PathLike
 
 from tracker.arrays import Image, Points
@@ -12,9 +12,10 @@ from tracker.face.blinks import DEFAULT_INTERVAL_S
 from tracker.face.face import Face, describes_faces
 from tracker.face.signals import SignalReader
 from tracker.fit.fitter import Fitter
+from tracker.fit.place import Place
 from tracker.kernels.frames import checked_frame
 from tracker.kernels.motion import smooth_points
-from tracker.locate.search import LIVE_PATIENCE, MIN_FACE, Search
+from tracker.locate.search import MIN_FACE, Search
 from tracker.model.model import AUTO, Model
 from tracker.model.model_file import load_model
 from tracker.model.profile import Profile, load_profile
@@ -36,7 +37,7 @@ class Tracker:
 
     `group` is "auto", "generic" or one of the model's groups. `persons` are profiles. `box` (x, y,
     width, height) or a `cascade` file takes the place of the detector, which finds faces from `min_face`
-    pixels wide. A video is scanned for them every `patience` frames. With `signals`, faces have pupils,
+    pixels wide. With `signals`, faces have pupils,
     gaze, blendshapes and blinks. `fov` is the lens's diagonal field of view, in degrees.
     """
 
@@ -52,7 +53,6 @@ class Tracker:
         box: tuple[float, float, float, float] | None = None,
         cascade: _Path | None = None,
         min_face: float = MIN_FACE,
-        patience: int = LIVE_PATIENCE,
         signals: bool = False,
         fov: float | None = None,
     ):
@@ -70,9 +70,7 @@ class Tracker:
         self._reader = SignalReader(model, fov) if describes_faces(model.markup) else None
         self.signals = signals
         self._fitter = Fitter(model)
-        self._search = Search(
-            model, self._fitter, selector.default.stage, max_faces, box, cascade, min_face, patience
-        )
+        self.search = Search(model, self._fitter, selector.default.stage, max_faces, box, cascade, min_face)
         self._follower = Follower(model, self._fitter, selector, identities)
         self._roster = Roster(self._follower, identities, model.found_logit, max_faces)
         self._shots = Shots(self._roster)
@@ -106,12 +104,12 @@ class Tracker:
         # While a face goes on there is no cut, so most frames need no look at the whole picture.
         due = doubtful or shots.notice or not roster.held or index % CUT_CHECK_PERIOD == 0
         if due and shots.review(frame, doubtful):
-            self._search.restart()
+            self.search.restart()
         if roster.missing:
             roster.retry(frame, interval_s)
         if not roster.held:
             self._start_in_box(frame)
-        for fit in self._search.newcomers(frame, [track.fit.place for track in roster.held]):
+        for fit in self.search.newcomers(frame, [track.fit.place for track in roster.held]):
             roster.admit(self._follower.begin(frame, fit))
         if shots.notice:
             shots.conclude(frame)
@@ -123,13 +121,43 @@ class Tracker:
     def fit(self, image: Image) -> list[Face]:
         """The faces in a still image, largest first. A `box` always gives one, however low its confidence."""
         frame, faces = checked_frame(image), []
-        in_box = self._search.in_box(frame)
-        fits = [in_box] if in_box else sorted(self._search.whole(frame), key=lambda fit: -fit.place.width)
+        in_box = self.search.in_box(frame)
+        fits = [in_box] if in_box else sorted(self.search.whole(frame), key=lambda fit: -fit.place.width)
         for number, fit in enumerate(fits[: self.max_faces]):
             track = self._follower.begin(frame, fit)
             track.id, track.fit = number, self._fitter.polish(frame, track.fit.points, track.choice.stage)
             faces.append(self._face(track, track.fit.points, frame))
         return faces
+
+    def rewound(self, face_id: int) -> Track:
+        """For `step_back`: a twin of the track of a face that `update` has just given."""
+        return next(track for track in self._roster.held if track.id == face_id).twin()
+
+    def overlooked(self, image: Image, faces: Sequence[Face], departed: Sequence[Face]) -> list[Track]:
+        """For `step_back`: what a past frame shows beside its `faces`. The `departed` keep their ids."""
+        frame, tracks, appearance = checked_frame(image), [], self.model.appearance
+        for fit in self.search.upright(frame, [self._place(face) for face in faces]):
+            tracks.append(track := self._follower.begin(frame, fit))
+            alike = [
+                face.id
+                for face in departed
+                if appearance and face._looks and track.looks
+                if face._looks.description @ track.looks.description >= appearance.same.anywhere
+            ]
+            track.id = alike[-1] if alike else self._roster.numbered(track).id
+        return tracks
+
+    def step_back(self, track: Track, image: Image, faces: Sequence[Face]) -> Face | None:
+        """The track's face in the frame before its last. None if it isn't there, or is one of `faces`."""
+        frame, follower = checked_frame(image), self._follower
+        if any(face.id == track.id for face in faces):
+            return None
+        if not follower.follow(track, frame) and follower.reconsider(track, frame, None):
+            return None
+        if any(track.fit.place.overlaps(self._place(face)) for face in faces):
+            return None
+        track.blinks = track.blinks.stopped()
+        return self._face(track, self._reported_points(track, frame), frame)
 
     @contextmanager
     def timed(self) -> Iterator[dict[str, float]]:
@@ -144,7 +172,7 @@ class Tracker:
     def _seconds(self) -> dict[str, float]:
         steps = self._fitter.steps.values()
         return {
-            "locate": self._search.seconds,
+            "locate": self.search.seconds,
             "features": sum(step.feature_seconds for step in steps),
             "regress": sum(step.regress_seconds for step in steps),
         }
@@ -155,15 +183,19 @@ class Tracker:
         self.reset()
         self._frame_size = frame.shape[:2]
         self._shots.begin_video(frame)
-        self._search.restart()
+        self.search.restart()
 
     def _start_in_box(self, frame: Image) -> None:
         """The user vouches for the first frame. Later the box may be empty, so it counts as a search."""
-        fit = self._search.in_box(frame)
+        fit = self.search.in_box(frame)
         if fit and fit.holds_object(frame, self.model.found_logit if self._frame_index else KEPT_LOGIT):
             track = self._roster.admit(self._follower.begin(frame, fit))
             if track and track.state is State.ON_TRIAL:
                 self._roster.apply(Event.PROVED, track)
+
+    def _place(self, face: Face) -> Place:
+        a, b, x, y = self.model.shape_model.place(face.landmarks).similarity.tolist()
+        return Place(x, y, hypot(a, b))
 
     def _reported_points(self, track: Track, frame: Image) -> Points:
         points = track.fit.points

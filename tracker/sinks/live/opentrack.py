@@ -3,7 +3,7 @@
 import struct
 from math import degrees
 
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.sinks.live.performer import Performer
 from tracker.sinks.live.udp import UdpSink
 

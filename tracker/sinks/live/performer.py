@@ -8,7 +8,7 @@ from tracker.arrays import Array
 from tracker.face.face import Face
 from tracker.face.gaze import LOOKS, turn_of_eye
 from tracker.face.rotation import NO_ROTATION, Rotation, about, inverse, product, rotated, yaw_pitch_roll
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.model.signals import BLENDSHAPES, MIRRORED_BLENDSHAPES
 from tracker.sinks.base import Sink
 

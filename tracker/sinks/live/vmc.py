@@ -8,7 +8,7 @@ import numpy as np
 from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
 from pythonosc.osc_message_builder import build_msg
 
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.model.signals import BLENDSHAPES
 from tracker.sinks.live.performer import Performer, turned
 from tracker.sinks.live.udp import UdpSink

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import cv2
 
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.sinks.base import Sink
 from tracker.sinks.drawing import draw, put_label
 from tracker.sinks.live.gauges import WHITE, draw_directions, draw_performance

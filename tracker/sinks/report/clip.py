@@ -13,7 +13,7 @@ from tracker.arrays import Array
 from tracker.face.face import Face
 from tracker.footage.history import Span
 from tracker.footage.people import Person
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.footage.tracks import TrackLog
 from tracker.sinks.base import Sink
 from tracker.sinks.drawing import face_colour

@@ -10,7 +10,7 @@ import numpy as np
 
 from tracker.arrays import Array
 from tracker.face.face import Face
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.model.model import Model
 from tracker.sinks.base import Sink
 from tracker.sinks.tables.fields import Fields

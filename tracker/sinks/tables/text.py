@@ -11,7 +11,7 @@ from tracker.face.expression import Expression
 from tracker.face.face import Face
 from tracker.face.pose import Pose
 from tracker.files.spreadsheet import guarded
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.model.model import Model
 from tracker.sinks.base import Sink
 from tracker.sinks.tables.fields import Fields

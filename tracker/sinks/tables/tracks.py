@@ -10,7 +10,7 @@ from tracker.files.bundle import read_bundle, write_bundle
 from tracker.files.spreadsheet import guarded
 from tracker.footage.history import History
 from tracker.footage.people import Footage
-from tracker.footage.stream import Result
+from tracker.footage.result import Result
 from tracker.footage.tracks import TrackLog, TrackRecord
 from tracker.model.appearance import Likenesses
 from tracker.sinks.base import Sink

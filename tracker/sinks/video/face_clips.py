@@ -9,8 +9,8 @@ import numpy as np
 from tracker.arrays import Array, Image
 from tracker.face.crop import CROP_SIZE, cut_out
 from tracker.face.face import Face
+from tracker.footage.result import Result
 from tracker.footage.sound import Sound, open_sound
-from tracker.footage.stream import Result
 from tracker.footage.tracks import TrackLog
 from tracker.sinks.tables.tracks import TracksTable
 from tracker.sinks.video.audio import SOUND_RATE, Soundtrack

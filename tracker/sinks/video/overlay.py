@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from tracker.footage.result import Result
 from tracker.footage.sound import Sound, open_sound
-from tracker.footage.stream import Result
 from tracker.sinks.base import Sink
 from tracker.sinks.drawing import draw_on
 from tracker.sinks.video.audio import SOUND_RATE, Soundtrack
