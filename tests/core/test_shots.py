@@ -211,6 +211,14 @@ def test_a_dissolve_in_a_small_inset_is_noticed_within_a_second_or_so():
     assert play(frames[:10] + frames[21:] + frames[-1:] * 10)[0][-1] == [1]
 
 
+def test_a_sheet_that_is_raised_over_the_face_is_no_cut():
+    frames = [before(CAT // 2, width=36).copy() for _ in range(45)]
+    for index, frame in enumerate(frames[21:]):
+        frame[max(128 - 6 * max(index - 6, 0), 0) :, 30:290] = 230
+    ids, starts = play(frames)
+    assert ids[27] == [0] and ids[-1] == [] and starts == []
+
+
 @pytest.mark.parametrize("speed", [25, 45])
 def test_a_waving_hand_is_no_cut(speed):
     frames = [before(CAT)] * 21
