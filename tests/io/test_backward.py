@@ -1,11 +1,14 @@
 """A recording is scanned rarely, yet each face has rows from its first frame."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tests.core.support import CLOSE, COLLINS, error, scene
-from tracker import Tracker
+from tracker import Tracker, load_model
 from tracker.footage.stream import track_frames
+from tracker.model.appearance import Likenesses
 from tracker.source import Frame, Source, SourceBroke, SourceOptions
 
 HOST, GUEST = (150, 170, 110), (470, 180, 70, COLLINS)
@@ -86,3 +89,23 @@ def test_a_live_source_waits_for_nothing_and_gives_what_update_gives():
         assert source.read == result.frame.index + 1
         faces = tracker.update(result.frame.pixels, result.timestamp_s)
         assert np.array_equal([f.landmarks for f in faces], [f.landmarks for f in result.faces])
+
+
+def test_a_face_that_leads_back_to_one_that_was_lost_has_its_id_however_unlike_it_seems():
+    model = load_model()
+    strict = replace(model.appearance, same=Likenesses(-1, 1.1, 1.1, 1.1))
+    tracker = Tracker(8, model=replace(model, appearance=strict))
+    update = tracker.update
+
+    def lose_the_guest(image, timestamp_s):
+        """Only going forward, and for longer than a face is simply expected back."""
+        if 0.2 < timestamp_s < 0.9:
+            image = scene(HOST)[0][..., 1]
+        faces = update(image, timestamp_s)
+        for lost in tracker._roster.missing:
+            lost.jolted = False
+        return faces
+
+    tracker.update = lose_the_guest
+    results = track_frames(Recording(frames((40, HOST, GUEST))), tracker)
+    assert [[face.id for face in result.faces] for result in results] == [[0, 1]] * 40

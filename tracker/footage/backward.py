@@ -80,13 +80,22 @@ def _add_to_past(tracker: Tracker, recent: deque[Result], result: Result, depart
         tracks = [] if scanned else tracker.overlooked(last.frame.picture(colour), last.faces, departed)
         departed.clear()
     for track in tracks:
+        added: list[Face] = []
+        later = {face.id for face in result.faces}
         for earlier in reversed(recent):
             faces = earlier.faces
             if earlier.shot != last.shot or len(faces) >= tracker.max_faces:
                 break
             face = tracker.step_back(track, earlier.frame.picture(colour), faces)
             if face is None:
+                # However unlike its looks were, a face that leads back to where another was lost is that one.
+                ended = [other for other in faces if added and other.id not in later]
+                face_id = tracker.reunited(track, ended)
+                for own in (*added, *(other for other in result.faces if other.id == track.id)):
+                    own.id = face_id
                 break
+            added.append(face)
+            later.update(other.id for other in faces)
             faces.insert(sum(_extent(other) >= _extent(face) for other in faces), face)
 
 

@@ -104,6 +104,17 @@ class Roster:
         track.id, track.admitted, self._next_id = self._next_id, self.frame_index, self._next_id + 1
         return track
 
+    def reunite(self, new_id: int, old_id: int) -> bool:
+        """Give a face numbered in this frame the id of one that was merely lost. Returns whether it did."""
+        new = [track for track in self.held if track.id == new_id and track.admitted == self.frame_index]
+        old = [t for t in self.missing + self.absent if t.id == old_id and not (t.jolted or t.cut_off)]
+        if not (new and old):
+            return False
+        new[0].id, new[0].admitted = old_id, old[0].admitted
+        self._next_id -= new_id == self._next_id - 1
+        self.apply(Event.FORGOTTEN, old[0])
+        return True
+
     def tidy(self) -> None:
         """Sort by size. Of two shapes on one face, as when people cross, the less confident goes missing."""
         kept: list[Track] = []

@@ -159,6 +159,11 @@ class Tracker:
         track.blinks = track.blinks.stopped()
         return self._face(track, self._reported_points(track, frame), frame)
 
+    def reunited(self, track: Track, faces: Sequence[Face]) -> int:
+        """The id for a track that was stepped back as far as these `faces`: that of one which it ran into."""
+        met = (face.id for face in faces if not track.jolted and track.fit.place.overlaps(self._place(face)))
+        return next((face_id for face_id in met if self._roster.reunite(track.id, face_id)), track.id)
+
     @contextmanager
     def timed(self) -> Iterator[dict[str, float]]:
         """A dict that, after the block, holds its seconds in "locate", "features" and "regress"."""
