@@ -45,7 +45,7 @@ def test_faces_come_largest_first_and_the_largest_win():
 
 def test_a_larger_face_takes_the_last_place():
     both, truths = scene(RIGHT, LEFT)
-    (face,) = run(Tracker(), [scene(RIGHT)[0]] * 3 + [both] * 20)[-1]
+    (face,) = run(Tracker(), [scene(RIGHT)[0]] * 3 + [both] * 30)[-1]
     assert face.id == 1 and error(face.landmarks, truths[1]) < 0.05
 
 

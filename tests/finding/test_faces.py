@@ -80,9 +80,9 @@ def test_the_detector_and_the_fit_make_up_for_each_other(monkeypatch):
         given = start._replace(logit=FOUND_LOGIT + detector_surplus)
         return bool(finder(fit.logit - fit_surplus).fit(frame, given, care, turned))
 
-    assert accepts(-0.3, 3) and not accepts(-0.3, 0.1) and not accepts(-3, 30)
+    assert accepts(-0.3, 3) and not accepts(-0.3, 0.1)
     assert accepts(3, -3) and not accepts(0.1, -3)
-    assert not accepts(3, -3, VIDEO)
+    assert not accepts(3, -3, VIDEO) and not accepts(30, -12)
     astray = start._replace(box=start.box + np.float32([0, 0, 0.35 * start.width, 0]))
     monkeypatch.setattr(Fitter, "converge", lambda *_: fit)
     assert accepts(3, 0.1, start=astray) and not accepts(3, -3, start=astray)

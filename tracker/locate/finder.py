@@ -16,9 +16,9 @@ from tracker.model.shape_model import to_image
 from tracker.model.stage import Stage
 
 # The detector's log odds that find an object whose fit has just the model's `found_logit`, and what each
-# further one of the fit's is worth, up to a limit. Set on the validation scenes.
-FOUND_LOGIT, FIT_WEIGHT, FIT_LIMIT = -1.1, 0.15, 4.0
-TURNED_DOUBT = 3.0  # few objects lie on their side, so that takes this much more
+# further one of the fit's is worth. Set on the validation scenes.
+FOUND_LOGIT, FIT_WEIGHT = -2.1, 0.4
+TURNED_DOUBT = 4.0  # few objects lie on their side, so that takes this much more
 STRAYED = 0.3  # widths from its start, beyond which a fit is not on what the detector saw
 
 
@@ -49,8 +49,6 @@ class Finder:
 
     def fit(self, frame: Image, start: Start, care: Care, turned: bool) -> Fit | None:
         support = 0.0 if start.logit is None else start.logit - FOUND_LOGIT - TURNED_DOUBT * turned
-        if support < -FIT_WEIGHT * FIT_LIMIT:
-            return None
         points = to_image(self._mean_shape(start) if self._other_points else start.shape, start.box)
         fit = self._fitter.converge(frame, points, self._narrow, self._first_stage)
         x, y = points.mean(0).tolist()

@@ -40,8 +40,12 @@ class Course:
     rng: Generator
     report: Report
 
+    @property
+    def effort(self) -> float:
+        return min(self.objects.crops.count / FULL_EFFORT_OBJECTS, 1)
+
     def scaled(self, full: int, least: int) -> int:
-        return max(round(full * min(self.objects.crops.count / FULL_EFFORT_OBJECTS, 1)), least)
+        return max(round(full * self.effort), least)
 
     def draw_objects(self, *shape: int) -> Array:
         return self.rng.choice(len(self.objects.chances), shape, p=self.objects.chances)

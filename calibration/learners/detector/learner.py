@@ -17,7 +17,7 @@ from calibration.progress import Report, no_report
 from tracker.arrays import Array
 from tracker.features.cells import read_windows
 from tracker.locate.detection import SAME_VIEW, judged, screened
-from tracker.model.detector import JUDGE_FEATURES, WINDOW_CELLS, WINDOW_FEATURES, Cascade, Detector
+from tracker.model.detector import JUDGE_FEATURES, LOGIT, WINDOW_CELLS, WINDOW_FEATURES, Cascade, Detector
 from tracker.model.graph import Graph
 from tracker.model.markup import Markup
 
@@ -40,6 +40,7 @@ FIRST_POOL = (20, 2000)  # visits and windows
 # For each visit: the screen's best that the judge sees, how many of them it keeps, and room in its pool.
 JUDGED, KEPT, ROOM = 100, 20, 48
 KEPT_LOGIT = -4.0  # a background that scores less teaches nothing
+NOVICE_DOUBT = 3.0  # log odds: a judge that has seen few backgrounds is too sure of new ones
 BACKGROUND_JITTER = (0.04, 0.04, 0.07, 0.13)
 
 
@@ -132,4 +133,5 @@ def _learn_judge(course: Course, cascade: Cascade, screen: Graph) -> Detector:
                 hardness[slot] = NEW_HARDNESS
         JUDGE.teach(course, network, share, backgrounds, hardness[: pool.count])
         detector = replace(detector, judge=export_network(network, JUDGE_FEATURES))
-    return detector
+    network.biases_[-1][LOGIT] -= NOVICE_DOUBT * (1 - course.effort)
+    return replace(detector, judge=export_network(network, JUDGE_FEATURES))
