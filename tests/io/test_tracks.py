@@ -98,8 +98,7 @@ def test_a_clip_is_steady_bridges_a_gap_and_has_its_sound_in_step(haartrack, tmp
     frames = []
     for index in range(75):  # a face comes at frame 8, is hidden for a while, and a lamp lights at frame 65
         x = 150 + 3 * index
-        frame = scene((x, 180, 100))[0]
-        frame[:, 480:], frame[:60] = 200, 20  # a room that stays, or hiding the face would be a cut
+        frame = scene((x, 180, 100), (570, 90, 60, COLLINS))[0]  # she stays, so the shot goes on
         if index < 8 or 45 <= index < 53:
             frame[120:245, x - 60 : x + 60] = 140
         frames.append(cv2.circle(frame, (x + 85, 255), 14, (255 * (index >= 65),) * 3, -1))
@@ -107,12 +106,12 @@ def test_a_clip_is_steady_bridges_a_gap_and_has_its_sound_in_step(haartrack, tmp
     inputs = ["-i", video_of(tmp_path / "mute.mp4", frames), *beep]
     subprocess.run(["ffmpeg", "-v", "error", *inputs, "-c:v", "copy", f"a.{container}"], check=True)
     assert haartrack("track", f"a.{container}", "--start", 0.2, "--clips", "clips")[0] == 0
-    (row,), cut = rows_of(tmp_path / "clips" / "tracks.csv"), frames_of(tmp_path / "clips" / "face_000.mp4")
+    (_, row), cut = rows_of(tmp_path / "clips" / "tracks.csv"), frames_of(tmp_path / "clips" / "face_001.mp4")
     assert len(cut) == round((float(row["end"]) - float(row["start"])) * RATE) >= 60
     assert float(row["seconds"]) < len(cut) / RATE - 0.2
     lit_s = next(frame.timestamp_s for frame in cut if (frame.pixels[170:, 170:] > 225).sum() > 100)
     assert lit_s == pytest.approx(2.6 - float(row["start"]), abs=0.001)
-    assert sound_onset_s(tmp_path / "clips" / "face_000.mp4") == pytest.approx(lit_s, abs=0.015)
+    assert sound_onset_s(tmp_path / "clips" / "face_001.mp4") == pytest.approx(lit_s, abs=0.015)
     for frame in (cut[2], cut[-9], cut[-1]):
         assert Tracker().fit(frame.image)[0].landmarks.mean(axis=0) == pytest.approx(111.5, abs=12)
 
