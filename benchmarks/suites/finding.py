@@ -30,6 +30,7 @@ CROPS = {"FairFace": "fairface", "CFP's profiles": "cfp", "Masks": "masks"}
 CARES = {
     "Looser": STILL._replace(strictness=0, screen_logit=-4),
     "As for a still": STILL,
+    "Quicker": STILL._replace(screen_logit=-2),
     "As for a video": VIDEO,
     "Stricter": VIDEO._replace(strictness=2 * VIDEO.strictness, screen_logit=0),
 }

@@ -35,7 +35,7 @@ PHASES = (1.19, 1.06, 1.33)
 # A newcomer must be this much wider than a held face to take its place, or two of a size would alternate.
 TAKEOVER = 1.2
 # A still gets one chance. In a video, a fit that would be dropped in the next frame is no use.
-STILL = Care(strictness=0.8, screen_logit=-2.0, judge_logit=-2.5, fit_margin=8.0)
+STILL = Care(strictness=0.8, screen_logit=-3.0, judge_logit=-2.5, fit_margin=8.0)
 VIDEO = Care(strictness=2.0, screen_logit=-0.8, judge_logit=-0.3, fit_margin=0.5)
 _TURNS = (1, 3, 2)
 
