@@ -69,7 +69,11 @@ def _against_labels(setup: Setup) -> Iterator[Row]:
     labels = read_signals(folder, samples)
     assert labels is not None
     truth = Rotation.from_rotvec(labels[:, ROTATION])
-    poses = [fit_from_box(setup, read_image(s.image_path), box_around(s.points)).pose for s in samples]
+    tracker, poses = setup.tracker(), []
+    for sample in samples:
+        image = read_image(sample.image_path)
+        (face,) = tracker.fit(image) or [fit_from_box(setup, image, box_around(sample.points))]
+        poses.append(face.pose)
     errors = np.degrees(
         (Rotation.from_quat([pose.rotation for pose in poses if pose]) * truth.inv()).magnitude()
     )
@@ -148,9 +152,9 @@ def _correlation(pairs: Sequence[np.ndarray]) -> float:
 
 
 def _bumps(pitch: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """How far the pitch lies from its mean just before and after, which takes out a steady nod."""
+    """How far the pitch lies from its mean just before and after, which takes out only a steady nod."""
     frames = frames[(frames >= BLINK_REACH) & (frames < len(pitch) - BLINK_REACH)]
-    return np.abs(pitch[frames] - (pitch[frames - BLINK_REACH] + pitch[frames + BLINK_REACH]) / 2)
+    return pitch[frames] - (pitch[frames - BLINK_REACH] + pitch[frames + BLINK_REACH]) / 2
 
 
 def _against_the_peer(setup: Setup) -> Iterator[Result]:
@@ -165,10 +169,11 @@ def _against_the_peer(setup: Setup) -> Iterator[Result]:
         blinks += len(shut), len(counted), ((after >= -1) & (after <= BLINK_FRAMES // 2)).any(0).sum()
         anywhere = np.arange(len(closure))
         bumps.append([_bumps(ours.pitch, shut), _bumps(ours.pitch, anywhere), _bumps(theirs.pitch, shut)])
-    during, always, peer = (np.nanmedian(np.concatenate(each)) for each in zip(*bumps, strict=True))
-    yield Row("Median change of pitch during a blink", during, "°")
-    yield Row("The same at any frame", always, "°")
-    yield Row(f"The same for {PEER}, during a blink", peer, "°")
+    during, always, peer = (np.concatenate(each) for each in zip(*bumps, strict=True))
+    yield Row("Median size of the change of pitch during a blink", np.nanmedian(abs(during)), "°")
+    yield Row("The same at any frame", np.nanmedian(abs(always)), "°")
+    yield Row(f"The same for {PEER}, during a blink", np.nanmedian(abs(peer)), "°")
+    yield Row("Our median change with its sign, in which chance nods cancel", np.nanmedian(during), "°")
     yield Row(
         f"Median distance to {PEER}'s pupils",
         np.nanmedian(np.concatenate(pupil_errors)),
