@@ -37,6 +37,7 @@ TAKEOVER = 1.2
 # A still gets one chance. In a video, a fit that would be dropped in the next frame is no use.
 STILL = Care(strictness=0.8, screen_logit=-3.0, judge_logit=-2.5, fit_margin=8.0)
 VIDEO = Care(strictness=2.0, screen_logit=-0.8, judge_logit=-0.3, fit_margin=0.5)
+SAME_HEAD = 1.0  # widths: a head that is upside down may also pass for a poor upright face, this far off
 _TURNS = (1, 3, 2)
 
 
@@ -65,6 +66,7 @@ class Search:
         self._in_box = None if box is None else to_image(model.box_shape, box_similarity(box))
         self._finder = Finder(model, fitter, narrow, cascade) if box is None or cascade is not None else None
         self._fitter, self._narrow, self._max_faces = fitter, narrow, max_faces
+        self._found_logit = model.found_logit
         self._min_face, self.patience = float(min_face), LIVE_PATIENCE
         self._looks: list[tuple[Scan | CascadeScan, int]] = []
         self.seconds = 0.0  # spent in the detector
@@ -87,15 +89,19 @@ class Search:
         return None if self._in_box is None else self._fitter.converge(frame, self._in_box, self._narrow)
 
     def whole(self, frame: Image, care: Care = STILL) -> list[Fit]:
-        """The faces in a still: the upright ones, or if there are none, those at the other quarter turns."""
+        """The faces in a still: the upright ones, and if none is clear, those at the other quarter turns."""
         if not self._finder:
             return []
         with self._timed():
             scan = self._finder.scan(frame, whole_of(frame), self._min_face * PHASES[0])
         found = self._look(scan, frame, care, [], 0)
-        for turn in () if found else _TURNS:  # these must be clear to count, so less care loses none
-            places = [fit.place for fit in found]
-            found += self._look(scan, frame, VIDEO._replace(fit_margin=care.fit_margin), places, turn)
+        if any(fit.logit >= self._found_logit for fit in found):
+            return found
+        for turn in _TURNS:  # these must be clear to count, so less care loses none
+            for fit in self._look(scan, frame, VIDEO._replace(fit_margin=care.fit_margin), [], turn):
+                rivals = [other for other in found if fit.place.distance(other.place) < SAME_HEAD]
+                if all(fit.logit > other.logit for other in rivals):
+                    found = [other for other in found if not any(other is each for each in rivals)] + [fit]
         return found
 
     def upright(self, frame: Image, held: Sequence[Place]) -> list[Fit]:
