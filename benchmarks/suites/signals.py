@@ -170,9 +170,9 @@ def _against_the_peer(setup: Setup) -> Iterator[Result]:
         anywhere = np.arange(len(closure))
         bumps.append([_bumps(ours.pitch, shut), _bumps(ours.pitch, anywhere), _bumps(theirs.pitch, shut)])
     during, always, peer = (np.concatenate(each) for each in zip(*bumps, strict=True))
-    yield Row("Median size of the change of pitch during a blink", np.nanmedian(abs(during)), "°")
-    yield Row("The same at any frame", np.nanmedian(abs(always)), "°")
-    yield Row(f"The same for {PEER}, during a blink", np.nanmedian(abs(peer)), "°")
+    yield Row("Median size of the change of pitch during a blink", float(np.nanmedian(abs(during))), "°")
+    yield Row("The same at any frame", float(np.nanmedian(abs(always))), "°")
+    yield Row(f"The same for {PEER}, during a blink", float(np.nanmedian(abs(peer))), "°")
     yield Row("Our median change with its sign, in which chance nods cancel", np.nanmedian(during), "°")
     yield Row(
         f"Median distance to {PEER}'s pupils",
