@@ -19,6 +19,7 @@ from benchmarks.suites import (
     commands,
     confidence,
     exact,
+    faces,
     finding,
     news,
     people,
@@ -30,31 +31,29 @@ from benchmarks.suites import (
 from tracker.errors import HaartrackError
 
 SUITES = {
-    "300w": stills.w300,
-    "found": stills.found,
-    "finding": finding.finding,
-    "unseen": stills.unseen,
-    "talking": clips.talking,
-    "hard": clips.hard,
-    "noface": clips.noface,
-    "cuts": shots.cuts,
-    "people": people.people,
-    "smoothing": clips.smoothing,
-    "motion": exact.motion,
-    "jitter": exact.jitter,
-    "composites": exact.composites,
-    "news": news.news,
-    "confidence": confidence.confidence,
-    "signals": signals.signals,
-    "speed": speed.speed,
-    "tradeoff": speed.tradeoff,
+    "whole": speed.whole,
+    "step": speed.step,
     "latency": speed.latency,
-    "throughput": speed.throughput,
     "command": commands.command,
     "archive": commands.archive,
     "soak": commands.soak,
+    "finding": finding.finding,
+    "clips": clips.clips,
+    "composites": exact.composites,
+    "300w": stills.w300,
+    "unseen": stills.unseen,
+    "faces": faces.faces,
+    "motion": exact.motion,
+    "jitter": exact.jitter,
+    "smoothing": clips.smoothing,
+    "confidence": confidence.confidence,
+    "cuts": shots.cuts,
+    "people": people.people,
+    "news": news.news,
+    "signals": signals.signals,
 }
-REPORT_ONLY = {"unseen", "tradeoff", "people"}  # their data has no part to tune on
+PAGE = ROOT / "docs" / "benchmarks.md"
+REPORT_ONLY = {"unseen", "people"}  # their data has no part to tune on
 
 
 def _conditions(setup: Setup) -> str:
@@ -71,7 +70,7 @@ def _conditions(setup: Setup) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
-        description="Measure haartrack against its targets, dlib and MediaPipe.",
+        description="Measure haartrack beside dlib, MediaPipe and YuNet.",
         epilog="suites:\n" + "\n".join(f"  {name:12}{suite.__doc__}" for name, suite in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -100,7 +99,8 @@ def main() -> None:
         results = list(SUITES[name](setup))
         print(f"\n## {name} ({perf_counter() - start:.0f} s)\n\n{markdown(results)}", flush=True)
         if options.write_docs:
-            write_section(ROOT / "docs" / "benchmarks.md", name, results, conditions)
+            write_section(PAGE, name, results)
+            write_section(PAGE, "conditions", conditions)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ import numpy as np
 
 DLIB_PREDICTOR = os.environ.get("DLIB_PREDICTOR", "/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 MESH_CORNERS = [33, 133, 362, 263, 61, 291]  # MediaPipe's vertices for `scoring.CORNERS`
+MESH_FACES = 8  # the limit that MediaPipe gets where ours is the default
 MESH_PUPILS = [468, 473]
 PICKLE_PROTOCOL = 4  # the newest in which NumPy 1, which MediaPipe needs, reads NumPy 2's arrays
 
@@ -38,16 +39,14 @@ class Haartrack:
             return update
         return lambda *frame: [(f.pose, f.gaze, f.pupils, f.blendshapes) for f in update(*frame)]
 
-    def fit(self, image: np.ndarray) -> Any:
-        return self.tracker.fit(image)
-
 
 class Dlib:
     pixel_format = "gray"
 
-    def __init__(self) -> None:
+    def __init__(self, video: bool = False) -> None:
         import dlib
 
+        self.video, self.next_boxes = video, list[Any]()
         self.rectangle = dlib.rectangle
         self.detect = dlib.get_frontal_face_detector()
         self.predict = dlib.shape_predictor(DLIB_PREDICTOR)
@@ -60,16 +59,25 @@ class Dlib:
         )
         return lambda frame, _timestamp_s: self.predict(frame, box)
 
-    def fit(self, image: np.ndarray) -> Any:
-        return [self.predict(image, box) for box in self.detect(image, 0)]
-
     def landmarks(self, frame_bgr: np.ndarray) -> np.ndarray:
-        """(faces, 68, 2). Upsampling is only for when the plain scan finds nothing."""
+        """(faces, 68, 2). Upsampling is only for when the plain scan finds nothing.
+
+        In a `video`, a face that the detector misses is fitted in its last box, moved along with its points.
+        """
         grey = cv2.cvtColor(frame_bgr, cv2.COLOR_BGR2GRAY)
-        shapes = [self.predict(grey, box) for box in self.detect(grey, 0) or self.detect(grey, 1)]
-        return np.array([[(p.x, p.y) for p in shape.parts()] for shape in shapes], np.float32).reshape(
-            -1, 68, 2
-        )
+        detected = list(self.detect(grey, 0) or self.detect(grey, 1))
+        boxes = detected or self.next_boxes
+        points = [[(p.x, p.y) for p in self.predict(grey, box).parts()] for box in boxes]
+        shapes = np.array(points, np.float32).reshape(-1, 68, 2)
+        if self.video:
+            if detected:
+                self.places = [np.array([b.left(), b.top(), b.right(), b.bottom()]) for b in boxes] - np.tile(
+                    shapes.mean(1), 2
+                )
+            if boxes:
+                corners = (self.places + np.tile(shapes.mean(1), 2)).round().astype(int).tolist()
+                self.next_boxes = [self.rectangle(*box) for box in corners]
+        return shapes
 
 
 class MediaPipe:
@@ -163,19 +171,32 @@ def time_clip(
     return np.array(timings)
 
 
-def time_stills(contender: Any, images_bgr: list[np.ndarray]) -> np.ndarray:
-    """The seconds that finding and fitting each image's faces takes."""
-    seconds = []
-    for image in images_bgr:
-        if contender.pixel_format == "gray":
-            image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-        start = perf_counter()
-        contender.fit(image)
-        seconds.append(perf_counter() - start)
-    return np.array(seconds)
+def time_recording(contender: Haartrack, path: Path) -> tuple[float, int]:
+    """The seconds that `track_source` spends on a file, less decoding, and its frames."""
+    from tracker.footage.stream import track_frames, tracker_for
+    from tracker.source import open_source
+
+    decoding_s = 0.0
+
+    def clocked(frames: Iterator[Any]) -> Iterator[Any]:
+        nonlocal decoding_s
+        asked_s = perf_counter()
+        for frame in frames:
+            decoding_s += perf_counter() - asked_s
+            yield frame
+            asked_s = perf_counter()
+        decoding_s += perf_counter() - asked_s
+
+    with open_source(path, threads=1) as source:
+        source.pass_through(clocked)
+        began_s = perf_counter()
+        count = sum(1 for _ in track_frames(source, tracker_for(source, None, model=contender.tracker.model)))
+        return perf_counter() - began_s - decoding_s, count
 
 
 def landmarks(contender: Any, frame_bgr: np.ndarray, new_clip: bool) -> np.ndarray:
+    if new_clip and isinstance(contender, Dlib):
+        contender.next_boxes = []
     if new_clip and isinstance(contender, MediaPipe):
         contender.mesh.reset()
     if new_clip and isinstance(contender, FaceLandmarker):

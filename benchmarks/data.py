@@ -13,7 +13,7 @@ import numpy as np
 from calibration.data.evenly import Item, evenly
 from calibration.data.labels import Sample, read_labels
 from calibration.data.people import split_validation
-from tracker import Face, Model, Tracker, load_model
+from tracker import Face, Model, Tracker, load_model, track_source
 from tracker.files.atomic import replacing
 from tracker.source import open_source
 
@@ -84,6 +84,11 @@ def read_clip(path: Path) -> Generator[tuple[np.ndarray, float]]:
 
 def pictures(path: Path) -> Generator[np.ndarray]:
     return (frame for frame, _ in read_clip(path))
+
+
+def track_file(setup: Setup, path: Path) -> list[list[Face]]:
+    """With the default options."""
+    return [result.faces for result in track_source(path, model=setup.model)]
 
 
 def track_clip(tracker: Tracker, path: Path) -> list[list[Face]]:

@@ -35,12 +35,6 @@ from tracker.model.markup import Markup
 from tracker.source.images import read_image
 
 STUDIED = 40  # test images for the experiments that sample whole objective functions
-# The thesis's designed over learned: Table 5.1 for faces and for the stove, and 5.4.
-FACE_RATIOS, STOVE_RATIOS, FITTING_RATIO = (
-    (0.288 / 0.175, 0.0289 / 0.0076),
-    (0.054 / 0.025, 0.0371 / 0.0189),
-    30.1 / 7.8,
-)
 # Well below the default, so that the whole command takes minutes.
 MUCT_EFFORT, HAND_EFFORT, COLOUR_EFFORT = 0.05, 0.2, 0.5
 
@@ -81,28 +75,21 @@ def _errors(model: Model, samples: Sequence[Sample]) -> list[float]:
 _ERRORS = ["Localisation alone", "Fitted", "Median", "Point-to-boundary"]
 
 
-def _against_designed(
-    model: Model, cases: Sequence[studies.Case], theirs: tuple[float, float], targets: bool = True
-) -> Iterator[Result]:
+def _against_designed(model: Model, cases: Sequence[studies.Case]) -> Table:
     """Each side has the scale with its best I1: the designed its smoothing, the learned its radius."""
-    measured, errors = (
-        studies.robustness(model, cases, np.random.default_rng(0)),
-        studies.fitting_errors(model, cases),
-    )
-    designed, learned = measured.designed[measured.best_smoothing], min(measured.learned)
-    for index, ratio in enumerate(theirs):
-        what = f"I{index + 1}, designed over learned (theirs {ratio:.2f}×)"
-        yield Row(what, designed[index] / learned[index], "×", round(2 * ratio, 2) if targets else None)
-    best = {
-        side: min(pair[0] for (name, _), pair in errors.items() if name == side)
-        for side in ("designed", "learned")
-    }
-    searched = errors["designed", "local search"][0] / errors["learned", "local search"][0]
-    target = round(FITTING_RATIO, 2) if targets else None
-    yield Row("Fitting error, designed over learned, both by local search", searched, "×", target)
-    yield Row("The same, each by its best method", best["designed"] / best["learned"], "×", target)
-    yield Table(*studies.indicator_table(model, measured))
-    yield Table(*studies.method_table(errors))
+    measured = studies.robustness(model, cases, np.random.default_rng(0))
+    errors = studies.fitting_errors(model, cases)
+    sides = {"designed": measured.designed[measured.best_smoothing], "learned": min(measured.learned)}
+    rows = [
+        [
+            side,
+            *indicators,
+            errors[side, "local search"][0],
+            min(e[0] for (name, _), e in errors.items() if name == side),
+        ]
+        for side, indicators in sides.items()
+    ]
+    return Table([*studies.indicator_table(model, measured)[0], "Local search", "Best method"], rows)
 
 
 def _bioid_shares(model: Model, samples: Sequence[Sample]) -> list[float]:
@@ -117,15 +104,13 @@ def _bioid_shares(model: Model, samples: Sequence[Sample]) -> list[float]:
 def bioid(setup: Setup) -> Iterator[Result]:
     """The shipped model on BioID (thesis Fig. 5.6)."""
     near, within = _bioid_shares(setup.model, _labels(setup, "bioid"))
-    yield Row("Faces within 0.05 (theirs 29%)", near, "%", 58)
-    yield Row("Faces within 0.12 (theirs 95%)", within, "%", 98)
+    yield Row("Faces within 0.05 (theirs 29%)", near, "%")
+    yield Row("Faces within 0.12 (theirs 95%)", within, "%")
 
 
 def shipped(setup: Setup) -> Iterator[Result]:
     """The shipped model's objective functions against the designed one."""
-    yield from _against_designed(
-        setup.model, _cases(setup.model, _labels(setup, "300w/test_common")), FACE_RATIOS
-    )
+    yield _against_designed(setup.model, _cases(setup.model, _labels(setup, "300w/test_common")))
 
 
 def trees(setup: Setup) -> Iterator[Result]:
@@ -139,7 +124,7 @@ def trees(setup: Setup) -> Iterator[Result]:
     yield Row(f"Point-to-point error on all {len(common)} faces", _errors(model, common)[1])
     for limit, share in zip((0.05, 0.12), _bioid_shares(model, _labels(setup, "bioid")[::5]), strict=True):
         yield Row(f"Every fifth BioID face: within {limit}", share, "%")
-    yield from _against_designed(model, _cases(model, common), FACE_RATIOS)
+    yield _against_designed(model, _cases(model, common))
 
 
 def choices(setup: Setup) -> Iterator[Result]:
@@ -212,7 +197,7 @@ def stove(setup: Setup) -> Iterator[Result]:
         ]
         yield Row("Frames of a clip that are tracked from a box", 100 * len(errors) / len(frames), "%")
         yield Row("Their error", float(np.mean(errors)))
-        yield from _against_designed(model, _cases(model, unseen, 20), STOVE_RATIOS, targets=False)
+        yield _against_designed(model, _cases(model, unseen, 20))
 
 
 PARTS = {part.__name__: part for part in (bioid, shipped, trees, choices, colour, objects, stove)}
@@ -237,10 +222,7 @@ def main() -> None:
         results = list(PARTS[name](setup))
         print(f"\n## {name} ({perf_counter() - began:.0f} s)\n\n{markdown(results)}", flush=True)
         if options.write_docs:
-            source = (
-                f"Model {setup.model.digest[:8]}" if name in ("bioid", "shipped") else "Trained with seed 0"
-            )
-            write_section(ROOT / "docs" / "papers.md", name, results, f"{source}; part `{name}`.")
+            write_section(ROOT / "docs" / "papers.md", name, results)
 
 
 if __name__ == "__main__":

@@ -12,27 +12,11 @@ from tracker.errors import HaartrackError
 
 @dataclass(frozen=True)
 class Row:
-    """One figure, with its target if it has one."""
+    """One figure."""
 
     what: str
     value: float
     unit: str = ""
-    at_least: float | None = None
-    at_most: float | None = None
-
-    def cells(self) -> list[str]:
-        target = verdict = ""
-        if self.at_least is not None:
-            target, verdict = (
-                f"≥ {self.at_least:g}{self.unit}",
-                "met" if self.value >= self.at_least else "**missed**",
-            )
-        if self.at_most is not None:
-            target, verdict = (
-                f"≤ {self.at_most:g}{self.unit}",
-                "met" if self.value <= self.at_most else "**missed**",
-            )
-        return [self.what, target, _text(self.value) + self.unit, verdict]
 
 
 @dataclass(frozen=True)
@@ -82,28 +66,28 @@ def _text(value: Any) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}" if abs(value) < 10 else f"{value:.1f}"
 
 
-def markdown(results: Iterable[Result]) -> str:
-    """The rows as one table, then the other tables, in columns that also line up in a terminal."""
+def markdown(results: Iterable[Result], aligned: bool = True) -> str:
+    """The rows as one table, then the other tables. `aligned` columns also line up in a terminal."""
     results = list(results)
-    rows = [result.cells() for result in results if isinstance(result, Row)]
-    tables = [Table(["What", "Target", "Measured", ""], rows), *(r for r in results if isinstance(r, Table))]
+    rows = [[row.what, _text(row.value) + row.unit] for row in results if isinstance(row, Row)]
+    tables = [Table(["", "Measured"], rows), *(r for r in results if isinstance(r, Table))]
     blocks = []
     for table in (table for table in tables if table.rows):
         lines = [[_text(cell) for cell in line] for line in (table.header, *table.rows)]
-        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+        widths = [max(1, *map(len, column)) if aligned else 1 for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
         blocks.append("\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines))
     return "\n\n".join(blocks)
 
 
-def write_section(page: Path, suite: str, results: list[Result], conditions: str) -> None:
-    """Replace what stands between the suite's two markers in the page, and save its plots beside it."""
-    parts = [markdown(results)]
+def write_section(page: Path, name: str, results: list[Result] | str) -> None:
+    """Replace what stands between the section's two markers in the page, and save its plots beside it."""
+    parts = [results if isinstance(results, str) else markdown(results, aligned=False)]
     for plot in (result for result in results if isinstance(result, Plot)):
         plot.save(page.parent / "plots" / f"{plot.name}.png")
         parts.append(f"![{plot.title}](plots/{plot.name}.png)")
-    start, end = f"<!-- {suite} -->", f"<!-- /{suite} -->"
-    section = "\n\n".join(filter(None, [start, *parts, f"<sub>{conditions}</sub>", end]))
+    start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
+    section = "\n\n".join(filter(None, [start, *parts, end]))
     text, count = re.subn(f"{start}.*?{end}", lambda _: section, page.read_text("utf-8"), flags=re.DOTALL)
     if count != 1:
         raise HaartrackError(f"{page} must have the markers {start} and {end} once")

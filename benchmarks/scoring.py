@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 CORNERS = [36, 39, 42, 45, 48, 54]  # of the eyes and the mouth: the points that every contender has
-FAILURE_ERROR = 8.0  # the 300-W convention, for both the failure rate and the AUC
+FAILURE_ERROR = 8.0  # the 300-W convention
 AGREEING_ERROR = 15.0  # a face counts as found or tracked when its corners are this near, on average
 SAME_FACE_ERROR = 50.0  # further off than half the eye distance, a shape is not on this face at all
 
@@ -41,16 +41,10 @@ def face_errors(shapes: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.nan_to_num(point_errors(shapes, truth).mean(axis=-1), nan=np.inf)
 
 
-def summary(errors: np.ndarray) -> tuple[float, float, float]:
-    """Mean error of the faces held, area under the cumulative error curve (0 to 1), and failures in %."""
+def summary(errors: np.ndarray) -> tuple[float, float]:
+    """The mean error of the faces held, and the failures in %."""
     held = errors[np.isfinite(errors)]
-    area = np.clip(1 - errors / FAILURE_ERROR, 0, None).mean()
-    return held.mean() if len(held) else np.nan, area, 100 * (errors > FAILURE_ERROR).mean()
-
-
-def cumulative_curve(errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    limits = np.linspace(0, 1.5 * FAILURE_ERROR, 121)
-    return limits, 100 * (errors[:, None] <= limits).mean(axis=0)
+    return held.mean() if len(held) else np.nan, 100 * (errors > FAILURE_ERROR).mean()
 
 
 def openings(shapes: np.ndarray) -> dict[str, np.ndarray]:

@@ -90,4 +90,4 @@ def test_the_splits_share_no_clip_and_no_image(real_data):
 
 def test_the_docs_have_a_section_for_each_suite():
     page = (ROOT / "docs" / "benchmarks.md").read_text("utf-8")
-    assert sorted(re.findall(r"<!-- /(\w+) -->", page)) == sorted(SUITES)
+    assert sorted(re.findall(r"<!-- /(\w+) -->", page)) == sorted([*SUITES, "conditions"])

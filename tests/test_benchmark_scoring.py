@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks import scoring
-from benchmarks.results import Plot, Row, markdown, write_section
+from benchmarks.results import Plot, Row, write_section
 from tracker.errors import HaartrackError
 
 FACE = np.random.default_rng(0).uniform(0, 200, (68, 2))
@@ -26,15 +26,7 @@ def test_a_lost_frame_and_a_shape_on_another_face_are_failures():
     found = [np.array([elsewhere, near]), np.empty((0, 68, 2)), np.array([elsewhere]), np.array([FACE])]
     errors = scoring.face_errors(scoring.matched(found, np.array([FACE] * 4)), FACE)
     assert errors == pytest.approx([2, np.inf, np.inf, 0])
-    assert scoring.summary(errors) == pytest.approx((1, (0.75 + 1) / 4, 50))
-
-
-def test_auc_is_the_area_under_the_cumulative_curve():
-    errors = np.append(np.random.default_rng(1).gamma(3, 1.5, 2000), [np.inf] * 200)
-    limits, shares = scoring.cumulative_curve(errors)
-    inside = limits <= scoring.FAILURE_ERROR + 1e-9
-    area = np.trapezoid(shares[inside], limits[inside]) / 100 / scoring.FAILURE_ERROR
-    assert scoring.summary(errors)[1] == pytest.approx(area, abs=0.002)
+    assert scoring.summary(errors) == pytest.approx((1, 50))
 
 
 def test_spread_sees_jitter_and_lag_but_neither_motion_nor_bias():
@@ -64,34 +56,18 @@ def test_an_id_that_returns_after_a_loss_is_no_switch():
     assert scoring.id_switches([0, None, 1, 1, 0]) == 2
 
 
-@pytest.mark.parametrize(
-    ("value", "target", "verdict"),
-    [
-        (3.25, {"at_most": 3.25}, "met"),
-        (3.251, {"at_most": 3.25}, "**missed**"),
-        (9.99, {"at_least": 10}, "**missed**"),
-        (np.nan, {"at_least": 10}, "**missed**"),
-        (np.nan, {"at_most": 10}, "**missed**"),
-        (1, {"at_most": 0}, "**missed**"),
-        (1, {}, ""),
-    ],
-)
-def test_verdicts_use_the_unrounded_figure(value, target, verdict):
-    assert Row("figure", value, **target).cells()[-1] == verdict
-
-
 def test_writing_a_section_replaces_that_section_alone(tmp_path):
     page = tmp_path / "page.md"
     others = "\n<!-- hard -->\nkept\n<!-- /hard -->\n"
     page.write_text(f"intro\n<!-- speed -->\nstale\n<!-- /speed -->{others}")
     results = [
-        Row("rate", 12.0, "×", at_least=10),
+        Row("rate", 12.0, "×"),
         Plot("curve", "Title", "x", "y", {"us": ([0, 1], [1, 2])}),
     ]
-    write_section(page, "speed", results, "a processor")
+    write_section(page, "speed", results)
     text = page.read_text("utf-8")
     assert text.startswith("intro\n") and text.endswith(others) and "stale" not in text
-    assert markdown(results) in text and "a processor" in text and "(plots/curve.png)" in text
+    assert "| rate | 12.0× |" in text and "(plots/curve.png)" in text
     assert (tmp_path / "plots" / "curve.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(HaartrackError, match="markers"):
-        write_section(page, "absent", results, "")
+        write_section(page, "absent", results)

@@ -1,76 +1,82 @@
-"""Real clips. They have no labels, so the reference is MediaPipe's eye and mouth corners (model-labelled)."""
+"""Real clips. They have no labels, so the reference is YuNet's boxes (model-labelled)."""
 
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks import scoring
-from benchmarks.data import Setup, pictures, read_clip, shapes_of, track_clip
+from benchmarks.contenders import MESH_FACES
+from benchmarks.data import Setup, cached_file, pictures, read_clip, shapes_of, track_file
 from benchmarks.processes import peer_landmarks
 from benchmarks.results import Result, Row, Table
-from tracker.footage.stream import FACES_IN_A_FILE
+from tracker.locate.search import MIN_FACE
 
+JUDGED_PERIOD = 5  # frames; neighbours would say the same
+SURE_SCORE, FAINT_SCORE = 0.85, 0.3
 LEAST_FRAMES = 30  # with a face, for a clip to count
 SMOOTHING_FRAMES = 150  # of each clip: a few sentences and blinks
 
 
 def reference(path: Path) -> list[np.ndarray]:
-    return peer_landmarks("MediaPipe", [path], pictures(path), max_faces=FACES_IN_A_FILE)
+    return peer_landmarks("MediaPipe", [path], pictures(path), max_faces=MESH_FACES)
 
 
-def _coverage(setup: Setup, kind: str, target: float) -> Iterator[Result]:
-    rows: list[list] = []
-    for path, _ in setup.some(setup.clips(kind), 2):
-        ours, theirs = track_clip(setup.tracker(max_faces=FACES_IN_A_FILE), path), reference(path)
-        pairs = [
-            (shapes_of(faces), one) for faces, shapes in zip(ours, theirs, strict=True) for one in shapes
-        ]
-        errors = np.array([scoring.face_errors(scoring.nearest(shapes, one), one) for shapes, one in pairs])
-        tracked = 100 * (errors <= scoring.AGREEING_ERROR).mean() if pairs else np.nan
-        distance = scoring.summary(errors)[0] if pairs else np.nan
-        only_ours = sum(map(len, ours)) - int(np.isfinite(errors).sum())
-        ids = {face.id for faces in ours for face in faces}
-        rows.append([path.name, len(pairs), tracked, distance, only_ours, len(ids)])
-    mean = np.nanmean([row[2] for row in rows])
-    yield Row(
-        f"MediaPipe's faces that we track, mean over {len(rows)} {kind} clips", mean, "%", at_least=target
-    )
-    yield Table(["Clip", "MediaPipe's faces", "Tracked (%)", "Corner distance", "Only ours", "Our ids"], rows)
+def _yunet_boxes(setup: Setup, path: Path) -> np.ndarray:
+    """(boxes, 6): frame, x, y, width, height and score, in every `JUDGED_PERIOD`th frame at full size."""
+
+    def write(file: Path) -> None:
+        model, rows = str(setup.data / "peers" / "yunet.onnx"), []
+        network = cv2.FaceDetectorYN.create(model, "", (32, 32), FAINT_SCORE)
+        with closing(pictures(path)) as frames:
+            for index, frame in islice(enumerate(frames), 0, None, JUDGED_PERIOD):
+                network.setInputSize(frame.shape[1::-1])
+                found = network.detect(frame)[1]
+                rows += [] if found is None else [[index, *face[:4], face[-1]] for face in found]
+        np.save(file, np.reshape(rows, (-1, 6)))
+
+    return np.load(cached_file(f"yunet/{path.name}-{path.stat().st_size}-{JUDGED_PERIOD}.npy", write))
 
 
-def talking(setup: Setup) -> Iterator[Result]:
-    """Coverage of clips/talking."""
-    return _coverage(setup, "talking", 99)
+def _judged(shapes: list[np.ndarray], boxes: np.ndarray) -> np.ndarray:
+    """YuNet's sure faces, those of them held, the faces reported, and those of them where it sees none."""
+    counts = np.zeros(4)
+    for index in range(0, len(shapes), JUDGED_PERIOD):
+        own, centres = boxes[boxes[:, 0] == index], scoring.corners(shapes[index]).mean(1)[:, None]
+        inside = np.all((own[:, 1:3] <= centres) & (centres <= own[:, 1:3] + own[:, 3:5]), axis=2)
+        sure = (own[:, 5] >= SURE_SCORE) & (own[:, 3] >= MIN_FACE)
+        counts += sure.sum(), inside[:, sure].any(0).sum(), len(centres), (~inside.any(1)).sum()
+    return counts
 
 
-def hard(setup: Setup) -> Iterator[Result]:
-    """Coverage of clips/hard."""
-    return _coverage(setup, "hard", 85)
+def clips(setup: Setup) -> Iterator[Result]:
+    """Faces held and false faces in real clips, by YuNet's boxes, beside MediaPipe."""
 
+    def contenders(path: Path) -> list[list[np.ndarray]]:
+        return [[shapes_of(faces) for faces in track_file(setup, path)], reference(path)]
 
-def noface(setup: Setup) -> Iterator[Result]:
-    """False faces in clips/noface."""
-    clips = setup.some(setup.clips("noface", both_splits=setup.split == "report"), 1)
-    false = {
-        clip: list(map(bool, track_clip(setup.tracker(max_faces=FACES_IN_A_FILE), clip.path)))
-        for clip in clips
-    }
-    own = [frames for clip, frames in false.items() if clip in setup.clips("noface")]
-    if own:
-        yield Row(
-            "Frames with a face, this split's clips", 100 * np.concatenate(own).mean(), "%", at_most=0.1
+    rows, every = [], []
+    for kind in ("talking", "hard"):
+        paths = [clip.path for clip in setup.some(setup.clips(kind), 2)]
+        counts = np.array(
+            [[_judged(own, _yunet_boxes(setup, path)) for own in contenders(path)] for path in paths]
         )
-    if setup.split == "report":  # its one clip is too short to show a rate of 0.1%
-        share = 100 * np.concatenate(list(false.values())).mean()
-        yield Row("Frames with a face, tuning clips included", share, "%", at_most=0.1)
-    rows = [
-        [clip.path.name, len(frames), sum(frames), sum(len(f) > 0 for f in reference(clip.path))]
-        for clip, frames in false.items()
-    ]
-    yield Table(["Clip", "Frames", "With a face: haartrack", "MediaPipe"], rows)
+        scored = counts[counts[:, 0, 0] > 0]
+        shares = 100 * (scored[..., 1] / scored[..., 0]).mean(0)
+        rows.append([f"Held, mean over {len(scored)} {kind} clips (%)", *shares])
+        every.append(counts.sum(0))
+    _, _, reported, unseen = np.sum(every, axis=0).T
+    rows.append(["Reported where YuNet sees none (%)", *100 * unseen / reported])
+    # The report split's one clip is too short to show a small rate.
+    empty = setup.some(setup.clips("noface", both_splits=setup.split == "report"), 1)
+    false = np.hstack(
+        [[[len(shapes) > 0 for shapes in own] for own in contenders(clip.path)] for clip in empty]
+    )
+    rows.append([f"With a face, of {false.shape[1]:,} frames that have none", *false.sum(1).tolist()])
+    yield Table(["", "haartrack", "MediaPipe"], rows)
 
 
 def smoothing(setup: Setup) -> Iterator[Result]:
@@ -93,11 +99,6 @@ def smoothing(setup: Setup) -> Iterator[Result]:
             shares.append(100 * np.nanstd(smoothed) / np.nanstd(raw))
             lags.append(scoring.lag_frames(raw, smoothed))
     for part, shares in kept.items():
-        yield Row(
-            f"Movement of the {part} kept, mean over {len(shares)} clips",
-            float(np.mean(shares)),
-            "%",
-            at_least=90,
-        )
+        yield Row(f"Movement of the {part} kept, mean over {len(shares)} clips", float(np.mean(shares)), "%")
         yield Row("In the worst clip", min(shares, default=np.nan), "%")
-    yield Row("Frames late, worst clip", max(lags, default=np.nan), at_most=1)
+    yield Row("Frames late, worst clip", max(lags, default=np.nan))

@@ -12,16 +12,15 @@ import av
 import numpy as np
 
 from benchmarks import scenes, scoring
+from benchmarks.contenders import MESH_FACES
 from benchmarks.data import Setup, cached_file, pictures, shapes_of
 from benchmarks.processes import Usage, measure, one_core, peer_python
 from benchmarks.results import Result, Row
 from benchmarks.suites.exact import face_scenes
 from benchmarks.suites.speed import news_clips
-from tracker.footage.stream import FACES_IN_A_FILE
 
 DECODE_ONLY = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 MEDIAPIPE_SCRIPT = "import sys; from benchmarks.contenders import mediapipe_script as m; m(*sys.argv[1:])"
-FLAT = 1.1  # memory is flat if it grows by under a tenth
 
 
 def _looped(clip: Path, seconds: float) -> Path:
@@ -59,8 +58,8 @@ def _talking_clip(setup: Setup, height: int) -> Path:
 
 
 def command(setup: Setup) -> Iterator[Result]:
-    """`haartrack track`: a minute of 720p, a news clip, start-up and memory."""
-    clip, seconds = _talking_clip(setup, 720), 5 if setup.quick else 60
+    """`haartrack track`: a minute of 720p news, start-up and memory."""
+    clip, seconds = news_clips(setup)[-1].path, 5 if setup.quick else 60
     frame, minute = _looped(clip, 0), _looped(clip, seconds)
     with av.open(minute) as container:
         frames = container.streams.video[0].frames
@@ -69,30 +68,20 @@ def command(setup: Setup) -> Iterator[Result]:
         start_s = np.median([track_command(setup, frame).seconds for _ in range(3)])
         with TemporaryDirectory() as empty:
             cold = track_command(setup, frame, NUMBA_CACHE_DIR=empty)
-        yield Row("Start to exit on a one-frame clip, warm caches", start_s, " s", at_most=1.5)
-        yield Row("The first time, compiling", cold.seconds, " s", at_most=20)
+        yield Row("Start to exit on a one-frame clip, warm caches", start_s, " s")
+        yield Row("The first time, compiling", cold.seconds, " s")
 
-        ours = track_command(setup, minute, "--max-faces", 1).seconds
+        ours = track_command(setup, minute).seconds
         decode, decode_start = (
             measure([sys.executable, "-c", DECODE_ONLY, path]).seconds for path in (minute, frame)
         )
-        yield Row(f"{seconds} s of 720p to CSV, one face, start-up included", frames / ours, " fps")
-        yield Row("Speed against a MediaPipe script", _mediapipe(minute, 1) / ours, "×", at_least=2)
-        yield Row("Share of the decode-only rate", 100 * decode / ours, "%", at_least=80)
+        yield Row(f"{seconds} s of a 720p newsreader to CSV, start-up included", frames / ours, " fps")
+        yield Row("Speed against a MediaPipe script", _mediapipe(minute, MESH_FACES) / ours, "×")
+        yield Row("Share of the decode-only rate", 100 * decode / ours, "%")
         share = 100 * (decode - decode_start) / (ours - start_s)
-        yield Row("The same with both start-ups taken off", share, "%", at_least=80)
-
-        turns = [
-            (_mediapipe(c.path, FACES_IN_A_FILE), track_command(setup, c.path).seconds)
-            for c in setup.some(news_clips(setup), 1)
-        ]
-        speed = np.divide(*np.sum(turns, axis=0))
-        yield Row("720p news clips, default options: speed against that script", speed, "×", at_least=2)
+        yield Row("The same with both start-ups taken off", share, "%")
     yield Row(
-        "Peak memory at 1080p, on all cores",
-        track_command(setup, _talking_clip(setup, 1080)).peak_mb,
-        " MB",
-        at_most=400,
+        "Peak memory at 1080p, on all cores", track_command(setup, _talking_clip(setup, 1080)).peak_mb, " MB"
     )
 
 
@@ -109,11 +98,9 @@ def archive(setup: Setup) -> Iterator[Result]:
     track_command(setup, clip, "--end", 2)  # fills the caches
     small, large, serial = run(few, 2), run(10 * few, 2), run(10 * few, 1)
     yield Row(f"{10 * few} clips of 240p with two workers", large.seconds, " s")
-    yield Row("Speed against one worker", serial.seconds / large.seconds, "×", at_least=1.7)
-    yield Row(f"Time against {few} clips", large.seconds / small.seconds, "×", at_most=10)
-    yield Row(
-        f"Memory of the largest process against {few} clips", large.peak_mb / small.peak_mb, "×", at_most=FLAT
-    )
+    yield Row("Speed against one worker", serial.seconds / large.seconds, "×")
+    yield Row(f"Time against {few} clips", large.seconds / small.seconds, "×")
+    yield Row(f"Memory of the largest process against {few} clips", large.peak_mb / small.peak_mb, "×")
 
 
 def _resident_mb() -> float:
@@ -135,12 +122,7 @@ def soak(setup: Setup) -> Iterator[Result]:
             shapes = scoring.matched([shapes_of(faces) for faces in results], video.truth[order, 0])
             probes.append((shapes, _resident_mb()))
     (early, early_mb), (late, late_mb) = probes
-    yield Row(
-        f"Memory gained over the last 99% of {laps * len(order):,} frames",
-        late_mb - early_mb,
-        " MB",
-        at_most=5,
-    )
+    yield Row(f"Memory gained over the last 99% of {laps * len(order):,} frames", late_mb - early_mb, " MB")
     for name, shapes in (("near the start", early), ("at the end", late)):
         yield Row(f"Error {name}", scoring.face_errors(shapes, video.truth[order, 0]).mean())
     yield Row(
@@ -155,6 +137,4 @@ def soak(setup: Setup) -> Iterator[Result]:
     short_mb, long_mb = (
         track_command(setup, _looped(clip, seconds)).peak_mb for seconds in (60, 60 * minutes)
     )
-    yield Row(
-        f"Peak memory for {minutes} minutes of 240p to CSV against 1", long_mb / short_mb, "×", at_most=FLAT
-    )
+    yield Row(f"Peak memory for {minutes} minutes of 240p to CSV against 1", long_mb / short_mb, "×")

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import scenes, scoring
 from benchmarks.data import Setup
-from benchmarks.results import Plot, Result, Row, Table
+from benchmarks.results import Plot, Result, Row
 from benchmarks.suites.exact import tracked
 from benchmarks.suites.stills import fit_from_box
 from tracker import Face
@@ -51,7 +51,6 @@ def confidence(setup: Setup) -> Iterator[Result]:
         frames = zip(*tracked(setup, condition, False), strict=True)
         fits["tracked videos"] += [(face, truth) for faces, truth in frames for face in faces]
 
-    rows: list[list] = []
     curves: dict = {"calibrated": ([0, 1], [0, 1])}
     for name, pairs in fits.items():
         stated = np.array([face.confidence for face, _ in pairs])
@@ -64,9 +63,7 @@ def confidence(setup: Setup) -> Iterator[Result]:
         gap = sum(count * abs(said - seen) for _, count, said, seen, _ in bins) / len(pairs)
         yield Row(f"Expected calibration error, {name}", gap)
         curves[name] = np.reshape([row[2:4] for row in bins if row[1] >= MIN_PLOTTED_FITS], (-1, 2)).T
-        rows += bins
     auc = roc_auc_score(np.concatenate(visible), np.concatenate(scores))
-    yield Row("AUC of `point_confidence`, visible against covered points", auc, at_least=0.9)
-    yield Table(["Fits", "Count", "Mean confidence", "Share that are good", "Median error"], rows)
+    yield Row("AUC of `point_confidence`, visible against covered points", auc)
     y_label = f"Share of fits with an error under {100 * GOOD_FIT_ERROR:g}%"
     yield Plot("confidence", "Confidence against true error", "Confidence", y_label, curves, style="o-")

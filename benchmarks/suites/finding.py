@@ -1,6 +1,5 @@
 """Which faces are found in photos, and how fast, beside YuNet. It needs the large sets and `peers/`."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -12,9 +11,9 @@ from scipy.optimize import linear_sum_assignment
 
 from benchmarks.data import Setup
 from benchmarks.results import Plot, Result, Row, Table
-from calibration.data.labels import Sample, read_labels
+from benchmarks.suites.faces import audit_groups, samples_of
+from calibration.data.labels import Sample
 from calibration.data.labels.scenes import Scene, read_scenes
-from calibration.data.people import split_validation
 from calibration.learners.detector.course import split_scenes
 from tracker.fit.fitter import Fitter
 from tracker.footage.stream import FACES_IN_A_FILE
@@ -85,24 +84,10 @@ def _in_scenes(finders: dict[str, Find], scenes: Sequence[Scene]) -> dict[str, t
     }
 
 
-def _samples(setup: Setup, name: str) -> Sequence[Sample]:
-    folder = setup.data / "stills" / name
-    tune = setup.split == "tune"
-    return setup.some(
-        split_validation(read_labels(folder / "train"))[1] if tune else read_labels(folder / "test"), 100
-    )
-
-
 def _worst_group(setup: Setup, samples: Sequence[Sample], found: np.ndarray) -> str:
-    groups = defaultdict(list)
-    hits = {sample.image_path.name: hit for sample, hit in zip(samples, found, strict=True)}
-    with (setup.data / "stills" / "fairface" / "test" / "audit.csv").open(encoding="utf-8") as table:
-        for row in csv.DictReader(table):
-            if (image := row.pop("image").rpartition("/")[2]) in hits:
-                for group in row.values():
-                    groups[group].append(hits[image])
-    worst = min(groups, key=lambda group: np.mean(groups[group]))
-    return f"{100 * np.mean(groups[worst]):.1f} ({worst}, {len(groups[worst])} faces)"
+    groups = audit_groups(setup, samples)
+    worst = min(groups, key=lambda group: found[groups[group]].mean())
+    return f"{100 * found[groups[worst]].mean():.1f} ({worst}, {len(groups[worst])} faces)"
 
 
 def finding(setup: Setup) -> Iterator[Result]:
@@ -121,7 +106,7 @@ def finding(setup: Setup) -> Iterator[Result]:
     names = [f"WIDER, faces of {SCORED_WIDTH} px or more: found (%)", "False faces an image", "ms an image"]
     rows: list[Sequence[object]] = list(zip(names, *figures.values(), strict=True))
     for title, name in CROPS.items():
-        samples = _samples(setup, name)
+        samples = samples_of(setup, name)
         pairs = ((read_image(sample.image_path), _boxes_around([sample.points])) for sample in samples)
         found = np.array(
             [[matched(find(image), box)[0] for find in contenders.values()] for image, box in pairs]

@@ -1,26 +1,23 @@
-"""The time of `Tracker.update` and `Tracker.fit` against the peers: one core, a process each, in turns."""
+"""The time of tracking against the peers: one core, a process each, in turns."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache
 from itertools import islice
 from time import perf_counter
 from typing import Any
 
 import cv2
 import numpy as np
+from scipy.stats import gmean
 
-from benchmarks.contenders import CONTENDERS, time_clip, time_stills
+from benchmarks.contenders import MESH_FACES, time_clip, time_recording
 from benchmarks.data import Clip, Setup, pictures, read_clip
 from benchmarks.processes import contender, one_core
-from benchmarks.results import Plot, Result, Row, Table
-from benchmarks.suites.stills import TRACKING, UNSEEN_CORNERS, unseen_errors
+from benchmarks.results import Result, Row, Table
 from calibration.data.evenly import evenly
-from tracker.footage.stream import FACES_IN_A_FILE
-from tracker.source.images import read_image
 
-TURN_FRAMES, ROUNDS = 70, 6  # 70 frames of 1080p take 435 MB
-REGIMES = {"frames in memory": True, "a frame decoded between calls": False}
+TURN_FRAMES, ROUNDS = 70, 5  # 70 frames of 1080p take 435 MB
+REGIMES = {"in memory": True, "decoded between calls": False}
 
 
 @contextmanager
@@ -34,55 +31,45 @@ def _contenders(setup: Setup, *peers: str, **options: Any) -> Iterator[dict[str,
         yield runs
 
 
-@cache
-def _median_times(setup: Setup) -> dict[tuple[str, Clip], np.ndarray]:
-    """Each contender's median µs over the calls that gave a face, for each regime and clip.
+def whole(setup: Setup) -> Iterator[Result]:
+    """Whole clips under the default options, less decoding, beside MediaPipe."""
+    kinds = {kind: setup.some(setup.clips(kind), 2) for kind in ("talking", "hard")}
+    with _contenders(setup, "MediaPipe", max_faces=MESH_FACES) as runs:
+        ours, mediapipe = runs.values()
+        for clip in setup.some(setup.clips("hard"), 1):  # between them, they load every group's function
+            ours(time_recording, clip.path)
+        times = {
+            clip: (
+                1e6 * np.divide(*ours(time_recording, clip.path)),
+                1e6 * mediapipe(time_clip, clip.path)[:, 0].mean(),
+            )
+            for clips in kinds.values()
+            for clip in clips
+        }
+    rows = []
+    for kind, clips in {"all": list(times), **kinds}.items():
+        each = np.array([times[clip] for clip in clips])
+        ratios = each[:, 1] / each[:, 0]
+        rows.append([f"{len(clips)} {kind}".removesuffix(" all"), *gmean(each), gmean(ratios), ratios.min()])
+    yield Table(["Clips", "haartrack, µs a frame", "MediaPipe", "Times as fast", "In the worst clip"], rows)
 
-    Each has its best turn: other work on the machine slows dlib most, which would flatter us.
-    """
+
+def step(setup: Setup) -> Iterator[Result]:
+    """The median `Tracker.update` with one face, from 240p to 1080p, beside dlib and MediaPipe."""
     by_height = {clip.height: clip for clip in setup.clips("talking") if 240 <= clip.height <= 1080}
-    clips = evenly([by_height[height] for height in sorted(by_height)], 2 if setup.quick else 5)
-    medians = {}
+    clips, rows = evenly([by_height[height] for height in sorted(by_height)], 2 if setup.quick else 5), []
     with _contenders(setup, "dlib", "MediaPipe") as runs:
         for regime, preload in REGIMES.items():
-            for clip in clips:
-                turns = [
-                    [run(time_clip, clip.path, TURN_FRAMES, preload) for run in runs.values()]
-                    for _ in range(1 if setup.quick else ROUNDS)
-                ]
-                by_turn = [[1e6 * np.median(t[t[:, 1] > 0, 0]) for t in turn] for turn in turns]
-                medians[regime, clip] = np.min(by_turn, axis=0)
-    return medians
-
-
-def _in_regime(setup: Setup, regime: str) -> np.ndarray:
-    return np.array([times for (name, _), times in _median_times(setup).items() if name == regime])
-
-
-def speed(setup: Setup) -> Iterator[Result]:
-    """The median `Tracker.update` from 240p to 1080p."""
-    for regime in REGIMES:
-        ours, dlib, mediapipe = _in_regime(setup, regime).T
-        yield Row(f"Median `Tracker.update`, {regime}", np.median(ours), " µs")
-        yield Row("Speed against dlib's predictor", np.median(dlib / ours), "×", at_least=10)
-        yield Row("Speed against MediaPipe", np.median(mediapipe / ours), "×", at_least=20)
-    rows = [
-        [regime, clip.path.name, clip.height, *times]
-        for (regime, clip), times in _median_times(setup).items()
-    ]
-    yield Table(["Median µs with", "Clip", "Height", *CONTENDERS], rows)
-
-
-def tradeoff(setup: Setup) -> Iterator[Result]:
-    """The plot of speed against error, from the speed and unseen suites. Report split only."""
-    sets = [unseen_errors(setup, name) for name in UNSEEN_CORNERS]
-    rates = 1e6 / np.median(_in_regime(setup, "frames in memory"), axis=0)
-    points = {
-        who: (rate, np.mean([errors[who][common].mean() for errors, common in sets]))
-        for who, rate in zip((TRACKING, "dlib", "MediaPipe"), rates, strict=True)
-    }
-    x_label, y_label = "Frames a second on one core", "Corner error, mean of BioID and MUCT"
-    yield Plot("tradeoff", "Speed against error", x_label, y_label, points, style="o", x_scale="log")
+            turns = [
+                [run(time_clip, clip.path, TURN_FRAMES, preload) for run in runs.values()]
+                for clip in clips
+                for _ in range(1 if setup.quick else ROUNDS)
+            ]
+            medians = np.array([[1e6 * np.median(t[t[:, 1] > 0, 0]) for t in turn] for turn in turns])
+            rows.append(
+                [regime, np.median(medians[:, 0]), *np.median(medians[:, 1:] / medians[:, :1], axis=0)]
+            )
+    yield Table(["Frames", "haartrack, µs", "Times as fast as dlib", "As MediaPipe"], rows)
 
 
 def _time_on_canvas(setup: Setup, frames: list[np.ndarray], width: int, height: int) -> float:
@@ -119,8 +106,8 @@ def latency(setup: Setup) -> Iterator[Result]:
         timings = [runs["haartrack"](time_clip, clip.path) for clip in clips]
         milliseconds = 1e3 * np.concatenate([t[t[:, 1].argmax() + 1 :, 0] for t in timings])
         what = f"{len(milliseconds)} frames of 720p after the first face"
-        yield Row(f"99th percentile of {what}", np.percentile(milliseconds, 99), " ms", at_most=5)
-        yield Row("Their maximum", milliseconds.max(), " ms", at_most=30)
+        yield Row(f"99th percentile of {what}", np.percentile(milliseconds, 99), " ms")
+        yield Row("Their maximum", milliseconds.max(), " ms")
 
         frames = list(
             pictures(next(clip.path for clip in setup.clips("talking") if 360 <= clip.height <= 480))
@@ -128,47 +115,13 @@ def latency(setup: Setup) -> Iterator[Result]:
         turns = [
             [_time_on_canvas(setup, frames, *size) for size in ((3840, 2160), (854, 480))] for _ in range(3)
         ]
-        yield Row(
-            "Median cost at 4K against 480p, same face",
-            np.divide(*np.median(turns, axis=0)),
-            "×",
-            at_most=1.3,
-        )
+        yield Row("Median cost at 4K against 480p, same face", np.divide(*np.median(turns, axis=0)), "×")
 
         share = max(_idle_share(setup, clip) for clip in setup.some(setup.clips("noface"), 1))
-        yield Row("Share of a core at 720p and 30 fps with no face, worst clip", share, "%", at_most=10)
-
-
-def _whole_clips(
-    setup: Setup, what: str, clips: list[Clip], max_faces: int, target: float
-) -> Iterator[Result]:
-    with _contenders(setup, "MediaPipe", max_faces=max_faces) as runs:
-        turns = [[run(time_clip, clip.path)[:, 0] for run in runs.values()] for clip in setup.some(clips, 1)]
-    ours, mediapipe = (np.concatenate(own).mean() for own in zip(*turns, strict=True))
-    yield Row(f"Mean `Tracker.update` over {what}", 1e6 * ours, " µs")
-    yield Row("Speed against MediaPipe", mediapipe / ours, "×", at_least=target)
+        yield Row("Share of a core at 720p and 30 fps with no face, worst clip", share, "%")
 
 
 def news_clips(setup: Setup) -> list[Clip]:
     return [
         c for c in setup.clips("hard") + setup.clips("talking") if c.height == 720 and "news" in c.path.name
     ]
-
-
-def throughput(setup: Setup) -> Iterator[Result]:
-    """Mean time over whole clips, searches included, and the time for a still."""
-    yield from _whole_clips(setup, "whole talking clips", setup.clips("talking"), 1, target=5)
-    what = f"whole 720p news clips, up to {FACES_IN_A_FILE} faces"
-    yield from _whole_clips(setup, what, news_clips(setup), FACES_IN_A_FILE, target=2)
-    stills = {
-        "300-W crops": [
-            read_image(sample.image_path) for sample in evenly(setup.images, 10 if setup.quick else 100)
-        ],
-        "whole video frames": [next(pictures(clip.path)) for clip in setup.some(setup.clips("talking"), 2)],
-    }
-    with _contenders(setup, "dlib") as runs:
-        for name, images in stills.items():
-            # Each fits one image more than is counted, as its first still may load or compile something.
-            ours, dlib = (run(time_stills, images[:1] + images)[1:].mean() for run in runs.values())
-            yield Row(f"Mean `Tracker.fit` on {name}", 1e3 * ours, " ms")
-            yield Row("Speed against dlib's detector and predictor", dlib / ours, "×", at_least=2)

@@ -3,35 +3,25 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-import cv2
 import numpy as np
 
 from benchmarks import scoring
+from benchmarks.contenders import MESH_FACES
 from benchmarks.data import Setup, shapes_of
 from benchmarks.processes import peer_landmarks
-from benchmarks.results import Plot, Result, Row, Table
+from benchmarks.results import Result, Table
 from calibration.data.labels import Sample, read_labels
-from calibration.evaluation.fits import detected_box
 from tracker import Face
 from tracker.footage.stream import FACES_IN_A_FILE
 from tracker.locate.viola_jones import box_around
 from tracker.source.images import read_image
 
-ERROR_TARGETS = {"common": 3.25, "challenging": 6.0, "full": 3.8}
-EYELIDS, INNER_LIPS, BROWS = [37, 38, 40, 41, 43, 44, 46, 47], list(range(60, 68)), list(range(17, 27))
-# A name for the extreme tenth of the faces, the opening that ranks them, its sign, and the points scored.
-EXTREMES = [
-    ("Narrowest eyes: eyelids", "eyelids", 1, EYELIDS),
-    ("Widest eyes: eyelids", "eyelids", -1, EYELIDS),
-    ("Widest mouths: inner lips", "lips", -1, INNER_LIPS),
-    ("Highest brows: brows", "brows", -1, BROWS),
-]
 # BioID's 17 scored points, each the mean of these of ours.
 BIOID_POINTS = {
     0: range(36, 42), 1: range(42, 48), 2: [48], 3: [54], 4: [17], 5: [21], 6: [22], 7: [26], 9: [36],
     10: [39], 11: [42], 12: [45], 14: [30], 15: [31, 32], 16: [34, 35], 17: [51], 18: [57],
 }  # fmt: skip
-TRACKING = "haartrack, tracking"  # the photo as the second frame of a video, so by the step that is timed
+TRACKING = "haartrack, `update`"  # the photo as the second frame of a video, so by the step that is timed
 UNSEEN_CORNERS = {"BioID": [9, 10, 11, 12, 2, 3], "MUCT": [27, 29, 34, 32, 48, 54]}
 
 
@@ -45,99 +35,30 @@ def _peer_shapes(name: str, samples: Sequence[Sample], **options: object) -> lis
     return peer_landmarks(name, paths, map(read_image, paths), **options)
 
 
-def _slices(truth: np.ndarray, brightness: list[float], errors: np.ndarray) -> Table:
-    left, right = (np.linalg.norm(truth[:, 30] - truth[:, ear], axis=1) for ear in (1, 15))
-    traits = [
-        (
-            "Head turn (nose off centre, % of half the face)",
-            100 * abs(left - right) / (left + right),
-            [15, 35, 55],
-        ),
-        ("Face width (px)", np.ptp(truth[..., 0], axis=1), [90, 120]),
-        ("Face brightness (0 to 255)", np.array(brightness), [80, 120, 160]),
-    ]
-    rows = []
-    for trait, values, edges in traits:
-        names = [f"under {edges[0]}", *map("{} to {}".format, edges, edges[1:]), f"over {edges[-1]}"]
-        for index, name in enumerate(names):
-            if (inside := np.digitize(values, edges) == index).any():
-                rows.append([trait, name, int(inside.sum()), errors[inside].mean()])
-    return Table(["Slice", "Range", "Faces", "Error"], rows)
-
-
-def _extremes(fitted: np.ndarray, truth: np.ndarray) -> Table:
-    errors, true, ours = (
-        scoring.point_errors(fitted, truth),
-        scoring.openings(truth),
-        scoring.openings(fitted),
-    )
-    rows = []
-    for name, part, sign, points in EXTREMES:
-        tenth = np.argsort(sign * true[part])[: max(1, len(truth) // 10)]
-        gaps = [100 * gap.mean() for gap in (true[part][tenth], ours[part][tenth], true[part])]
-        rows.append([name, errors[tenth][:, points].mean(), errors[:, points].mean(), *gaps])
-    header = [
-        "Extreme tenth: points",
-        "Error",
-        "Error, all faces",
-        "True gap",
-        "Fitted gap",
-        "True gap, all faces",
-    ]
-    return Table(header, rows)
-
-
 def w300(setup: Setup) -> Iterator[Result]:
-    """300-W from the Viola-Jones box, by slice and at the extremes of expression."""
-    samples: list[Sample] = []
-    fitted, brightness, errors = [], [], {}
+    """300-W: the error of `fit`, and the faces found beside dlib and MediaPipe."""
+    tracker, rows, every = setup.tracker(max_faces=FACES_IN_A_FILE), [], []
     for name, image_set in setup.image_sets.items():
-        undetected, first = 0, len(samples)
-        for sample in setup.some(image_set, 30):
+        samples, ours, errors = setup.some(image_set, 30), [], []
+        truth = np.array([sample.points for sample in samples])
+        for sample in samples:
             image = read_image(sample.image_path)
-            box = detected_box(image, sample.points)
-            undetected += box is None
-            fitted.append(fit_from_box(setup, image, box or box_around(sample.points)).landmarks)
-            x, y, width, height = cv2.boundingRect(sample.points.clip(0).astype(np.float32))
-            brightness.append(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)[y : y + height, x : x + width].mean())
-            samples.append(sample)
-        truth = np.array([sample.points for sample in samples])
-        errors[name] = scoring.face_errors(np.array(fitted), truth)[first:]
-        yield Row(
-            f"Error, {name} ({len(errors[name])} faces)", errors[name].mean(), at_most=ERROR_TARGETS.get(name)
+            ours.append(shapes_of(tracker.fit(image)))
+            shape = scoring.nearest(ours[-1], sample.points)
+            if np.isnan(shape).any():
+                shape = fit_from_box(setup, image, box_around(sample.points)).landmarks
+            errors.append(scoring.face_errors(shape, sample.points))
+        peers = (
+            _peer_shapes("dlib", samples),
+            _peer_shapes("MediaPipe", samples, stills=True, max_faces=MESH_FACES),
         )
-        yield Row("Of those, started from the label's box", undetected)
-    every = np.concatenate(list(errors.values()))
-    if len(errors) > 1:
-        yield Row(f"Error, full ({len(every)} faces)", every.mean(), at_most=ERROR_TARGETS["full"])
-    yield _slices(truth, brightness, every)
-    yield _extremes(np.array(fitted), truth)
-    curves = {name: scoring.cumulative_curve(values) for name, values in errors.items()}
-    yield Plot("300w", "300-W, 68 points", "Error (% of the outer eye distance)", "Faces (%)", curves)
-
-
-def found(setup: Setup) -> Iterator[Result]:
-    """How many 300-W faces are found with no box given."""
-    tracker, rows = setup.tracker(max_faces=FACES_IN_A_FILE), []
-    for name, image_set in setup.image_sets.items():
-        samples = setup.some(image_set, 20)
-        truth = np.array([sample.points for sample in samples])
-        contenders = {
-            "haartrack": [shapes_of(tracker.fit(read_image(sample.image_path))) for sample in samples],
-            "dlib": _peer_shapes("dlib", samples),
-            "MediaPipe": _peer_shapes("MediaPipe", samples, stills=True, max_faces=FACES_IN_A_FILE),
-        }
-        for contender, shapes in contenders.items():
-            errors = scoring.face_errors(scoring.corners(scoring.matched(shapes, truth)), truth)
-            share = 100 * (errors <= scoring.AGREEING_ERROR).mean()
-            rows.append(
-                [name, contender, share, scoring.summary(errors[errors <= scoring.AGREEING_ERROR])[0]]
-            )
-            if contender == "haartrack":
-                yield Row(
-                    f"Found by `Tracker.fit`, {name}", share, "%", 90 if name == "challenging" else None
-                )
-    yield Table(["Set", "Contender", "Found (%)", "Corner error of those"], rows)
+        corners = [
+            scoring.face_errors(scoring.corners(scoring.matched(own, truth)), truth) for own in (ours, *peers)
+        ]
+        every.append(np.column_stack([errors, *(100 * (own <= scoring.AGREEING_ERROR) for own in corners)]))
+        rows.append([f"{len(samples)} {name}", *every[-1].mean(0)])
+    rows.append(["All", *np.vstack(every).mean(0)])
+    yield Table(["Faces", "Our error", "Found (%): haartrack", "dlib", "MediaPipe"], rows)
 
 
 @cache
@@ -152,7 +73,7 @@ def unseen_fits(setup: Setup, name: str) -> tuple[np.ndarray, dict[str, np.ndarr
         tracker.update(image, 0)
         tracked.append(shapes_of(tracker.update(image, 1 / 30)))
     contenders = {
-        "haartrack": fitted,
+        "haartrack, `fit`": fitted,
         TRACKING: tracked,
         "dlib": _peer_shapes("dlib", samples),
         "MediaPipe": _peer_shapes("MediaPipe", samples, stills=True),
@@ -180,24 +101,8 @@ def me17(shapes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def unseen(setup: Setup) -> Iterator[Result]:
     """BioID and MUCT, on which no contender was trained. Report split only."""
-    rows = []
+    columns = {}
     for name in UNSEEN_CORNERS:
         errors, common = unseen_errors(setup, name)
-        means = {who: values[common].mean() for who, values in errors.items()}
-        best_mediapipe = min(means["MediaPipe"], means["MediaPipe, refined"])
-        for who, call in (("haartrack", "`fit`"), (TRACKING, "`update`")):
-            what = f"{name}, {call}: corner error against"
-            yield Row(f"{what} dlib's", means[who] / means["dlib"], "×", at_most=0.85)
-            yield Row(f"{what} MediaPipe's better mode", means[who] / best_mediapipe, "×", at_most=1)
-        for who, values in errors.items():
-            title = f"{name}, corners of {common.sum()} faces"
-            rows.append([title, who, 100 * np.isfinite(values).mean(), means[who]])
-        curves = {who: scoring.cumulative_curve(values) for who, values in errors.items()}
-        x_label = "Corner error (% of the outer eye distance)"
-        yield Plot(name.lower(), f"{name}, eye and mouth corners", x_label, "Faces (%)", curves)
-    labels, fits = unseen_fits(setup, "BioID")
-    common = unseen_errors(setup, "BioID")[1]
-    means = {who: 100 * me17(fits[who][common], labels[common]).mean() for who in ("haartrack", "dlib")}
-    yield Row("BioID: me17 against dlib's", means["haartrack"] / means["dlib"], "×", at_most=0.85)
-    rows += [["BioID, me17 (% of the pupil distance)", who, "", error] for who, error in means.items()]
-    yield Table(["Set", "Contender", "Found (%)", "Error"], rows)
+        columns[f"{name}, {common.sum():,} faces"] = [values[common].mean() for values in errors.values()]
+    yield Table(["Corner error", *columns], list(zip(errors, *columns.values(), strict=True)))

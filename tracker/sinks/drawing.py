@@ -7,7 +7,6 @@ import numpy as np
 
 from tracker.arrays import Image
 from tracker.face.face import SPEAKS, Face
-from tracker.model.model import GENERIC
 
 # RGB, bright enough for dark video and told apart by most colour-blind viewers.
 _PALETTE = (0x2FD6A0, 0xFFB000, 0x56B4FF, 0xFF7AB6, 0xF0E442, 0xFF7043, 0xB39DFF, 0xC8C8C8)
@@ -39,7 +38,7 @@ def draw_on(canvas: Image, faces: Iterable[Face]) -> Image:
             for point in np.delete(points, list(joined), axis=0).tolist():
                 cv2.circle(canvas, point, (width + 1) << FRACTION_BITS, ink, -1, cv2.LINE_AA, FRACTION_BITS)
         height = round(max(12, extent / 11))
-        function = face.person or (face.group if face.group == GENERIC else f"group {face.group}")
+        function = face.person or face.group
         label = f"#{face.id}  {function}  {face.confidence:.2f}"
         if face.speaking is not None:
             label += f"  {'speaking' if face.speaking >= SPEAKS else 'silent'} {face.speaking:.2f}"

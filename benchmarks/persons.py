@@ -1,4 +1,4 @@
-"""Whether groups and persons pay: `python -m benchmarks.groups DATA [--write-docs]`."""
+"""What a profile from labelled images gains: `python -m benchmarks.persons DATA [--write-docs]`."""
 
 import argparse
 from collections import Counter
@@ -23,26 +23,19 @@ BIOID_LEAST_IMAGES = 25
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", nargs="+", default=["300w", "muct", "bioid"])
-    parser.add_argument("--effort", type=float, default=1.0, help="for the models of MUCT and BioID")
+    parser.add_argument("--only", nargs="+", default=["muct", "bioid"])
+    parser.add_argument("--effort", type=float, default=0.1, help="for the two models")
     parser.add_argument(
-        "--models", type=Path, default=Path("build/group-models"), help="where those are kept"
+        "--models", type=Path, default=Path("build/person-models"), help="where those are kept"
     )
     parser.add_argument("--write-docs", action="store_true")
     arguments = parser.parse_args()
     for name in arguments.only:
-        suite = {"300w": _shipped, "muct": _muct, "bioid": _bioid}[name]
+        suite = {"muct": _muct, "bioid": _bioid}[name]
         results = list(suite(arguments.data / "stills", arguments.models, arguments.effort))
         print(f"\n{name}\n\n{markdown(results)}", flush=True)
         if arguments.write_docs:
-            effort = f" --effort {arguments.effort:g}" * (name != "300w")
-            write_section(PAGE, name, results, f"`python -m benchmarks.groups DATA --only {name}{effort}`")
-
-
-def _shipped(stills: Path, models: Path, effort: float) -> Iterator[Result]:
-    samples = [s for part in ("common", "challenging") for s in read_labels(stills / "300w" / f"test_{part}")]
-    comparison = compare(load_model(), samples, most_profiles=0)
-    yield Table(*comparison.summary())
+            write_section(PAGE, name, results)
 
 
 def _muct(stills: Path, models: Path, effort: float) -> Iterator[Result]:
@@ -63,7 +56,6 @@ def _bioid(stills: Path, models: Path, effort: float) -> Iterator[Result]:
     model = _trained(models / f"bioid-{effort:g}.haar", training, BIOID_20, effort)
     comparison = compare(model, [sample for sample in samples if sample.person in tested])
     yield Table(*comparison.summary())
-    yield Table(*comparison.cross_table())
 
 
 def _trained(path: Path, samples: Sequence[Sample], markup: Markup, effort: float) -> Model:
