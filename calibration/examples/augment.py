@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from calibration.data.crops import Crop
 from calibration.data.shapes import closing_parts, mirrored
+from calibration.examples.grafts import Grafts
 from calibration.examples.warp import warp
 from tracker.arrays import Array, Image, Points
 from tracker.kernels.compiled import kernel
@@ -36,6 +37,7 @@ class Variation:
     reshape: float = 0.35  # of each mode's deviation: a slightly different person
     blink: float = 0.12  # photographers discard blinks, so labelled sets have almost none
     wink: float = 0.4  # the share of blinks that shut only one eye
+    graft: float = 0.0  # one eye comes from another photo; it needs a set large enough to have shut ones
     gape: float = 0.12  # and few wide-open mouths
     occlusion: float = 0.3
     degradation: float = 0.3
@@ -65,6 +67,7 @@ class Augmenter:
         self.crops, self.shape_model, self.markup, self.variation = crops, shape_model, markup, variation
         self._mirror_order, self._one_sided = markup.mirror_order, one_sided
         self._closing, self._rim = closing_parts(markup), list(markup.opening)
+        self._grafts = Grafts(crops, markup) if variation.graft and self._closing else None
         self.scenic = [crop for crop in crops if crop.scene is not None]
         _, parameters, shapes = map(
             np.array, zip(*(shape_model.place(crop.points) for crop in crops), strict=True)
@@ -108,6 +111,8 @@ class Augmenter:
         image = warp(source, source_points, points, (side, side), triangles, border)
         if gapes:
             _paint_cavity(image, points[self._rim], rng)
+        if self._grafts and variation.graft and rng.random() < variation.graft * min(2 * flatness, 1):
+            self._grafts.graft(image, points, crop.turn, rng)
         labelled, visible = crop.labelled, crop.visible & in_picture
         if rng.random() < variation.occlusion:
             visible = visible & ~self._occlude(image, points, object_width, rng)

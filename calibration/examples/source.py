@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from calibration.data.crops import Crop
-from calibration.data.shapes import mirrored
+from calibration.data.shapes import closing_parts, mirrored
 from calibration.examples.augment import CANVAS_WIDTHS, Augmenter, View, photograph
 from calibration.examples.backgrounds import background
 from calibration.examples.displacement import displace
@@ -26,6 +26,8 @@ RESOLUTIONS = (0.4, 0.7, 0.9, 1.1, 1.3, 1.5, 1.7, 1.9)
 SMALLEST_OBJECT = 24
 # Up to this share of the backgrounds come from whole scenes, less where these are too few to vary.
 MOST_SCENIC, FULL_SCENES = 0.7, 100
+LID_EMPHASIS = 3.0  # a blink moves few points, and not far, yet it is what viewers notice
+SHUT_START_SHARE = 0.15  # for each eye, whatever the truth; or a learner would keep a shut eye shut
 STARTS_PER_VIEW = 2  # rendering a view costs more than reading it
 
 
@@ -102,7 +104,11 @@ class ExampleSource:
 
     def starts(self, views: Sequence[View], rng: Generator, stray_share: float = STRAY_SHARE) -> list[Points]:
         radii = self.learning_radius * np.where(rng.random(len(views)) < stray_share, STRAY_FACTOR, 1)
-        return displace(self.shape_model, [view.points for view in views], radii, rng)
+        starts = np.array(displace(self.shape_model, [view.points for view in views], radii, rng))
+        for moving, resting in closing_parts(self.augmenter.markup):
+            shut = rng.random(len(views)) < SHUT_START_SHARE
+            starts[np.ix_(shut, moving)] = starts[np.ix_(shut, resting)]
+        return list(starts)
 
     def read(
         self, views: Sequence[View], starts: Sequence[Points]
@@ -117,9 +123,11 @@ class ExampleSource:
         truth = to_model(np.array([view.points for view in views]), similarities)
         offsets, labelled = truth - model_points, np.array([view.labelled for view in views])
         in_reach = np.linalg.norm(offsets, axis=-1).mean(1) < 2.5 * self.learning_radius
+        emphasis = np.ones(markup.point_count, np.float32)
+        emphasis[np.ravel(markup.closing_pairs).astype(int)] = LID_EMPHASIS
         targets = Targets(
             offsets,
-            (labelled & in_reach[:, None]).astype(np.float32),
+            (labelled & in_reach[:, None]) * emphasis,
             np.array([view.visible for view in views], np.float32),
             GOOD_FIT_ERROR * markup.unit_distance(truth) * labelled.any(1),
         )

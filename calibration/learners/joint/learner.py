@@ -32,7 +32,16 @@ FULL_SET_IMAGES = 2500
 # From this size on, a set has real faces in place of what warps would fake, and too many to learn by heart.
 LARGE_SET_IMAGES = 20_000
 LARGE_SET_VARIATION = Variation(
-    yaw=0.1, pitch=0.07, stretch=0.04, reshape=0.2, gape=0.08, occlusion=0.2, degradation=0.2, rarity=0.6
+    yaw=0.1,
+    pitch=0.07,
+    stretch=0.04,
+    reshape=0.2,
+    blink=0,
+    graft=0.25,
+    gape=0.08,
+    occlusion=0.2,
+    degradation=0.2,
+    rarity=0.6,
 )
 
 
@@ -45,21 +54,21 @@ def joint_recipe(markup: Markup, image_count: int, effort: float = 1.0) -> Recip
         steps, decay = max(50, round(share * steps)), 0.04 if large else 0.2
         return StageRecipe(features, radius, JointLearner(steps, *units, dropout=dropout, weight_decay=decay))
 
-    edges, wide_steps = (-8.5, -3, 0, 3, 8.5), 24_000 if large else 30_000
+    edges, wide_steps = (-8.5, -3, 0, 3, 8.5), 22_000 if large else 30_000
     sparse = GradientBoxes(88, 70, (-9, -3.1, 0, 3.1, 9)) if large else GradientBoxes(80, 62, edges)
     sparse = replace(sparse, anchors=every_other_point(markup))
     review = stage(GradientBoxes(80, 62, edges), 0.05, 70_000, (64, 12))
     if large:
-        review = stage(GradientBoxes(112, 86, (-11, -3.6, 0, 3.6, 11)), 0.05, 60_000, (64, 14), (384, 192))
+        review = stage(GradientBoxes(112, 86, (-11, -3.6, 0, 3.6, 11)), 0.05, 50_000, (64, 14), (384, 192))
     return Recipe(
         (
             stage(GradientBoxes(48, 25, (-8, -2.5, 2.5, 8)), 0.25, wide_steps, (32, 8)),
             stage(GradientBoxes(64, 42, (-9, -3.5, 0, 3.5, 9)), 0.11, wide_steps, (48, 12)),
-            stage(sparse, 0.05, 70_000, (64, 16)),
+            stage(sparse, 0.05, 60_000 if large else 70_000, (64, 16)),
         ),
         LARGE_SET_VARIATION if large else Variation(),
         review,
-        tuple(stage(sparse, 0.05, steps, (64, 12), (192, 112)) for steps in (70_000, 35_000)),
+        tuple(stage(sparse, 0.05, steps, (64, 12), (192, 112)) for steps in (60_000, 30_000)),
         mirror_stage,
     )
 
