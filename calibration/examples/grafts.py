@@ -1,6 +1,6 @@
 """Gives a view one eye from another photo.
 
-In photos both eyes are nearly always equally open, so a learner would read each from the other, and miss a wink.
+In photos both eyes are nearly always equally open, so a learner would read each from the other.
 """
 
 from collections.abc import Sequence
