@@ -61,6 +61,14 @@ def test_one_who_returns_just_before_a_cut_keeps_their_id():
     assert found[:20] == [[0, 1]] * 6 + [[0]] * 6 + [[0, 1]] * 8
 
 
+def test_a_shot_that_is_noticed_only_with_its_first_face_begins_where_that_face_came(monkeypatch):
+    monkeypatch.setattr(Tracker, "shot", property(lambda tracker: int(bool(tracker._roster.held))))
+    results = list(track_frames(Recording(frames((8,), (30, HOST))), Tracker(8)))
+    assert [(result.shot, [face.id for face in result.faces]) for result in results] == [(0, [])] * 8 + [
+        (1, [0])
+    ] * 30
+
+
 def test_the_past_never_gets_more_than_max_faces():
     found = ids(Recording(frames((5, GUEST), (40, HOST, GUEST))), max_faces=1)
     assert set(map(len, found)) == {1} and found[0] != found[-1]
@@ -68,6 +76,7 @@ def test_the_past_never_gets_more_than_max_faces():
 
 def test_large_frames_are_held_for_less_long_and_lose_nothing(monkeypatch):
     monkeypatch.setattr("tracker.footage.backward.MAX_BYTES", 9 * 640 * 360)
+    monkeypatch.setattr("tracker.footage.backward.BATCH_BYTES", 640 * 360)
     source, counts = Recording(frames((8, HOST), (32, HOST, GUEST))), []
     for result in track_frames(source, Tracker(8)):
         assert source.read - result.frame.index <= 11

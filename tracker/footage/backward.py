@@ -5,6 +5,7 @@ So a recording can be scanned rarely, and a face still has rows from its first f
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,11 +14,14 @@ from tracker.footage.result import Result
 from tracker.locate.search import FILE_PATIENCE
 from tracker.source import Frame, Source, SourceBroke
 from tracker.track.roster import MOST_ABSENT
+from tracker.track.track import Track
 from tracker.track.tracker import Tracker
 
 # Frames are held back for one and a half waits between scans, as a face that is half in may pass one scan.
 # Where that many don't fit in this memory, fewer are, and scans come sooner.
 WAITS_HELD, MAX_BYTES = 1.5, 128 << 20
+# Frames are decoded, tracked and handed on in batches, as each job evicts the others from the caches.
+BATCH_FRAMES, BATCH_BYTES = 24, 24 << 20
 SHORTEST_SHOT = 4  # frames. The scan at the start of a shorter one has seen all of it
 
 
@@ -25,18 +29,19 @@ def with_hindsight(source: Source, tracker: Tracker) -> Iterator[Result]:
     """The source's results in order, each once no later find can add to it."""
     recent: deque[Result] = deque()
     departed: list[Face] = []  # the last sight of each face that left during this shot
-    colour, shape, depth, broke = tracker.model.needs_colour, None, 0, None
+    colour, broke = tracker.model.needs_colour, None
     try:
-        for frame, is_last in _with_last_marked(source):
-            if frame.pixels.shape != shape:
-                shape, depth = frame.pixels.shape, _depth(frame)
-                tracker.search.patience = max(int(depth / WAITS_HELD), 1)
-            if is_last:
-                tracker.search.hurry()
-            result = Result(frame, tracker.update(frame.picture(colour), frame.timestamp_s), tracker.shot)
-            if recent:
-                _add_to_past(tracker, recent, result, departed)
-            recent.append(result)
+        for batch, is_last in _batches(source):
+            depth = min(_frames_in(MAX_BYTES, batch[-1]), int(WAITS_HELD * FILE_PATIENCE))
+            if tracker.search.patience != (patience := max(int(depth / WAITS_HELD), 1)):
+                tracker.search.patience = patience
+            for frame in batch:
+                if is_last and frame is batch[-1]:
+                    tracker.search.hurry()
+                result = Result(frame, tracker.update(frame.picture(colour), frame.timestamp_s), tracker.shot)
+                if recent:
+                    _add_to_past(tracker, recent, result, departed)
+                recent.append(result)
             while len(recent) > depth and not source.stopped:
                 yield recent.popleft()
     except SourceBroke as error:
@@ -47,56 +52,71 @@ def with_hindsight(source: Source, tracker: Tracker) -> Iterator[Result]:
         raise broke
 
 
-def _with_last_marked(source: Source) -> Iterator[tuple[Frame, bool]]:
-    held = None
+def _batches(source: Source) -> Iterator[tuple[list[Frame], bool]]:
+    """Each with whether it is the last."""
+    batch: list[Frame] = []
     try:
         for frame in source:
-            if held:
-                yield held, False
-            held = frame
+            if batch and len(batch) >= min(_frames_in(BATCH_BYTES, frame), BATCH_FRAMES):
+                yield batch, False
+                batch = []
+            batch.append(frame)
     except SourceBroke:
-        if held:
-            yield held, True
+        if batch:
+            yield batch, True
         raise
-    if held:
-        yield held, True
+    if batch:
+        yield batch, True
 
 
-def _depth(frame: Frame) -> int:
+def _frames_in(memory: int, frame: Frame) -> int:
     colour_planes = 1.5 if frame.decoded else 1
-    return min(int(WAITS_HELD * FILE_PATIENCE), int(MAX_BYTES / (colour_planes * frame.pixels.nbytes)))
+    return int(memory / (colour_planes * frame.pixels.nbytes))
 
 
 def _add_to_past(tracker: Tracker, recent: deque[Result], result: Result, departed: list[Face]) -> None:
-    last, colour = recent[-1], tracker.model.needs_colour
+    last, now = recent[-1], [face.id for face in result.faces]
     if result.shot == last.shot:
-        before, now = [face.id for face in last.faces], [face.id for face in result.faces]
-        if before == now:
-            return
-        departed[:] = [face for face in (*departed[-MOST_ABSENT:], *last.faces) if face.id not in now]
-        tracks = [tracker.rewound(face_id) for face_id in now if face_id not in before]
-    else:
-        scanned = len(recent) < SHORTEST_SHOT or recent[-SHORTEST_SHOT].shot != last.shot
-        tracks = [] if scanned else tracker.overlooked(last.frame.picture(colour), last.faces, departed)
-        departed.clear()
-    for track in tracks:
-        added: list[Face] = []
-        later = {face.id for face in result.faces}
-        for earlier in reversed(recent):
-            faces = earlier.faces
-            if earlier.shot != last.shot or len(faces) >= tracker.max_faces:
-                break
-            face = tracker.step_back(track, earlier.frame.picture(colour), faces)
-            if face is None:
-                # However unlike its looks were, a face that leads back to where another was lost is that one.
-                ended = [other for other in faces if added and other.id not in later]
-                face_id = tracker.reunited(track, ended)
-                for own in (*added, *(other for other in result.faces if other.id == track.id)):
-                    own.id = face_id
-                break
-            added.append(face)
-            later.update(other.id for other in faces)
-            faces.insert(sum(_extent(other) >= _extent(face) for other in faces), face)
+        before = [face.id for face in last.faces]
+        if before != now:
+            departed[:] = [face for face in (*departed[-MOST_ABSENT:], *last.faces) if face.id not in now]
+            for face_id in (face_id for face_id in now if face_id not in before):
+                _follow_back(tracker, tracker.rewound(face_id), _same_shot(recent), result)
+        return
+    # A doubtful cut counts only once a face is found after it. The shot began no later than that face came.
+    empty = list(takewhile(lambda earlier: not earlier.faces, _same_shot(recent)))
+    reached = max(
+        (_follow_back(tracker, tracker.rewound(face_id), empty, result) for face_id in now), default=0
+    )
+    for back in range(1, reached + 1):
+        recent[-back] = recent[-back]._replace(shot=result.shot)
+    if not reached and len(past := _same_shot(recent)) >= SHORTEST_SHOT:
+        for track in tracker.overlooked(last.frame.picture(tracker.model.needs_colour), last.faces, departed):
+            _follow_back(tracker, track, past, result)
+    departed.clear()
+
+
+def _same_shot(recent: deque[Result]) -> list[Result]:
+    """The results of the latest shot, newest first."""
+    return list(takewhile(lambda earlier: earlier.shot == recent[-1].shot, reversed(recent)))
+
+
+def _follow_back(tracker: Tracker, track: Track, past: list[Result], result: Result) -> int:
+    """Add the track's face to as many of the `past` results as show it. Returns how many."""
+    added: list[Face] = []
+    later, colour = {face.id for face in result.faces}, tracker.model.needs_colour
+    for frame, faces, _ in takewhile(lambda earlier: len(earlier.faces) < tracker.max_faces, past):
+        face = tracker.step_back(track, frame.picture(colour), faces)
+        if face is None:
+            # However unlike its looks were, a face that leads back to where another was lost is that one.
+            face_id = tracker.reunited(track, [other for other in faces if added and other.id not in later])
+            for own in (*added, *(other for other in result.faces if other.id == track.id)):
+                own.id = face_id
+            break
+        added.append(face)
+        later.update(other.id for other in faces)
+        faces.insert(sum(_extent(other) >= _extent(face) for other in faces), face)
+    return len(added)
 
 
 def _extent(face: Face) -> float:

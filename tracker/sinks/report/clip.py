@@ -11,6 +11,7 @@ import numpy as np
 
 from tracker.arrays import Array
 from tracker.face.face import Face
+from tracker.face.rotation import yaw_pitch_roll
 from tracker.footage.history import Span
 from tracker.footage.people import Person
 from tracker.footage.result import Result
@@ -59,7 +60,8 @@ class _Series:
             pose, expression = face.pose, face.expression
             sample: tuple[float, ...] = timestamp_s, face.confidence
             if pose and expression:
-                sample += (*map(math.degrees, pose[3:]), expression.mouth_opening, expression.smile_width)
+                yaw, pitch, roll = map(math.degrees, yaw_pitch_roll(pose.rotation))  # steady in profile too
+                sample += (pitch, yaw, roll, expression.mouth_opening, expression.smile_width)
             self.samples.append(sample)
             if len(self.samples) == 2 * _SAMPLES:
                 self.samples, self.stride = self.samples[::2], 2 * self.stride
