@@ -41,6 +41,7 @@ PARTS: dict[str, Callable[[Model, Context], Model]] = {
     "speech": add_speech,
     "detector": add_detector,
 }
+_LEARNER_PARTS = {"threshold", "appearance", "groups"}  # they make their examples as the stages' learner does
 
 
 def train_model(
@@ -63,6 +64,8 @@ def train_model(
     if count < MIN_IMAGES:
         raise HaartrackError(f"training needs at least {MIN_IMAGES} labelled images, not {count}")
     check_group_count(sets, groups)
+    if base and _LEARNER_PARTS & set(parts):
+        _check_recipe(recipe, base)
     if people:
         check_people(people, markup)
     if "signals" in parts:
@@ -102,6 +105,12 @@ def learn_chain(context: Context) -> Model:
         stages[narrow] = without_bias(stages[narrow], lessons[narrow], context.workshop.seed)
     review = stages[count] if recipe.review_stage else None
     return Model(data.markup, data.shape_model, _box_shape(data), tuple(stages[:count]), review)
+
+
+def _check_recipe(recipe: Recipe, base: Model) -> None:
+    new, old = recipe.stages[-1].features, base.stages[-1].features
+    if type(new) is not type(old) or (base.needs_colour and not recipe.needs_colour):
+        raise HaartrackError("give the --learner and --channels with which the --from model was trained")
 
 
 def _box_shape(data: TrainingData) -> Points:

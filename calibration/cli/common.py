@@ -20,7 +20,7 @@ Data = Annotated[
         metavar="DATA", help="Labelled images: a .csv, .xml or .json file, or a folder of labels."
     ),
 ]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result, in one run.")]
 
 
 @contextmanager

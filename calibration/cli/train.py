@@ -14,6 +14,7 @@ from tracker.errors import HaartrackError
 
 MAX_EFFORT = 100
 _SETS, _AGAIN, _TREES = "Several sets", "One part again", "Model trees"
+_PART_OF = {"people": "appearance", "scenes": "detector", "speech": "speech", "groups": "groups"}
 
 
 def train(
@@ -115,8 +116,17 @@ def train(
         raise HaartrackError(f"--{next(iter(tree_options))} needs --learner model-tree")
     if bool(only) != bool(base):
         raise HaartrackError("--only and --from go together")
-    if only and ("speech" in only) != bool(speech):
-        raise HaartrackError("--only speech and --speech go together")
+    if only:
+        given = {
+            "markup": markup,
+            "people": people,
+            "scenes": scenes,
+            "speech": speech,
+            "groups": groups != "auto",
+        }
+        _refuse_unused(only, [name for name, value in given.items() if value])
+        if "speech" in only and not speech:
+            raise HaartrackError("--only speech needs --speech")
     from calibration.cli.sets import read_sets
     from calibration.data.labels.scenes import read_scenes
     from calibration.data.markups import check_point_count, choose_markup
@@ -173,6 +183,14 @@ def train(
     clear_workshop(folder)
     parts = f"{counted(len(model.all_stages), 'stage')} and {counted(len(model.groups), 'group')}"
     say(f"Learned {parts} in {perf_counter() - began:.0f} s; wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")
+
+
+def _refuse_unused(parts: list[str], options: list[str]) -> None:
+    for name in options:
+        if name == "markup":
+            raise HaartrackError("--markup can't change the markup of the --from model")
+        if _PART_OF[name] not in parts:
+            raise HaartrackError(f"--{name} needs --only {_PART_OF[name]}")
 
 
 def _tree_options(

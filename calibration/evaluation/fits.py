@@ -1,4 +1,4 @@
-"""Fits a model to labelled images, from where a detector would start it."""
+"""Fits a model to labelled images, from the box of OpenCV's cascade, as the thesis does."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -58,7 +58,7 @@ def detected_box(
 def fit_samples(
     model: Model, samples: Sequence[Sample], cascade: Path | None = None, report: Report = no_report
 ) -> Fits:
-    """Each from the detector's box, or from the box around its labels where there is none."""
+    """Each from the cascade's box, or from the box around its labels where there is none."""
     is_face, rows = model.markup.is_face, []
     detector = str(cascade) if cascade else FRONTAL if is_face else None
     for done, sample in enumerate(samples, 1):
@@ -86,4 +86,4 @@ def error_table(fits: Fits, markup: Markup) -> tuple[list[str], list[list[str]]]
 
 def origins(fits: Fits) -> str:
     found, count = int(fits.detected.sum()), len(fits.detected)
-    return f"Of {count:,} fits, {found:,} start from a detector's box and the others from the labels' box."
+    return f"Of {count:,} fits, {found:,} start from a cascade's box and the others from the labels' box."

@@ -1,9 +1,13 @@
 """The detector as a part of a model."""
 
 from dataclasses import replace
+from functools import partial
+
+import joblib
 
 from calibration.learners.detector.learner import learn_detector
 from calibration.specialise.context import Context
+from tracker.model.detector import Detector
 from tracker.model.model import Model
 
 
@@ -12,5 +16,7 @@ def add_detector(model: Model, context: Context) -> Model:
     if model.markup.is_face and not context.scenes:
         return model
     sets, workshop = [each.samples for each in context.sets], context.workshop
-    detector = learn_detector(sets, model.markup, context.scenes, workshop.seed, workshop.report)
-    return replace(model, detector=detector)
+    learn = partial(learn_detector, sets, model.markup, context.scenes, workshop.seed, workshop.report)
+    files = [each.image_path.stat() for group in (*sets, context.scenes) for each in group]
+    causes = joblib.hash((sets, context.scenes, [(file.st_size, file.st_mtime_ns) for file in files]))
+    return replace(model, detector=workshop.kept(Detector, learn, model.markup, causes))

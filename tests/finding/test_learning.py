@@ -3,11 +3,15 @@ import pytest
 
 from calibration.data.labels import Sample
 from calibration.data.labels.scenes import Scene, read_scenes
+from calibration.data.sets import LabelledSet
 from calibration.learners.detector.boxes import boxes_of, gather_photos
 from calibration.learners.detector.graph import export_network
 from calibration.learners.detector.network import WindowNetwork
+from calibration.learners.recipe import Recipe
 from calibration.practice import STOVE
-from tracker import HaartrackError
+from calibration.specialise import detector
+from calibration.train import train_model
+from tracker import HaartrackError, load_model
 from tracker.model.shape_model import to_image
 
 
@@ -73,3 +77,16 @@ def test_bad_scenes_name_their_cause(tmp_path, text, cause):
     (tmp_path / "boxes.csv").write_text(text)
     with pytest.raises(HaartrackError, match=cause):
         read_scenes(tmp_path / "boxes.csv")
+
+
+def test_a_second_run_takes_the_finished_detector_unless_a_photo_changed(tmp_path, monkeypatch):
+    model, lessons = load_model(), []
+    monkeypatch.setattr(detector, "learn_detector", lambda *_: lessons.append(1) or model.detector)
+    photo = tmp_path / "a.png"
+    sets = [LabelledSet([Sample(photo, model.box_shape, str(person)) for person in range(4)])]
+    options = {"scenes": [Scene(photo, np.ones((1, 4)), np.array([False]))], "parts": ["detector"]}
+    for content, learned in ((b"one", 1), (None, 1), (b"another", 2)):
+        if content:
+            photo.write_bytes(content)
+        train_model(sets, model.markup, Recipe(()), base=model, folder=tmp_path / "work", **options)
+        assert len(lessons) == learned

@@ -2,6 +2,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -131,6 +132,10 @@ def test_trees_take_groups_and_the_report_compares_them(tree_models, photos, tmp
         (["--learner", "model-tree", "--radii", "3"], "learning radii"),
         (["--markup", "ibug68"], "landmarks.csv:2: 28 points, but the markup ibug68 has 68"),
         (["--markup", "absent.toml"], "neither a markup file"),
+        (["--from", "m.haar", "--only", "threshold", "--markup", "ibug68"], "can't change the markup"),
+        (["--from", "m.haar", "--only", "threshold", "--groups", "2"], "--groups needs --only groups"),
+        (["--from", "m.haar", "--only", "groups", "--scenes", "s"], "--scenes needs --only detector"),
+        (["--from", "m.haar", "--only", "speech"], "needs --speech"),
     ],
 )
 def test_training_refuses_bad_options_before_it_starts(photos, tmp_path, options, message):
@@ -149,6 +154,22 @@ def test_a_training_that_fails_late_leaves_the_earlier_model(tree_models, photos
     with pytest.raises(HaartrackError, match="out of luck"):
         calibrate("train", photos[0].image_path.parent, "--out", tmp_path / "model.haar")
     assert (tmp_path / "model.haar").read_bytes() == b"earlier"
+
+
+def test_a_part_is_not_learned_again_by_another_learner(stove, photos, tmp_path):
+    again = "--out", tmp_path / "m.haar", "--from", stove[0][2], "--only", "threshold"
+    for options in ([], ["--learner", "model-tree"]):  # the model also reads colour
+        with pytest.raises(HaartrackError, match="--learner and --channels"):
+            calibrate("train", photos[0].image_path.parent, *again, *options)
+
+
+def test_a_killed_training_leaves_no_pictures(photos, tmp_path):
+    arguments = "calibrate", "train", photos[0].image_path.parent, "--out", tmp_path / "m.haar"
+    with subprocess.Popen([*PROGRAMS["haartrack"], *arguments]) as run:
+        while run.poll() is None and not (tmp_path / "m.haar.training" / "pixels").exists():
+            time.sleep(0.05)
+        run.terminate()
+    assert run.returncode == 143 and not list(tmp_path.iterdir())
 
 
 def test_training_never_overwrites_the_labels(photos):

@@ -11,6 +11,7 @@ import typer
 from tracker.cli.bench import bench
 from tracker.cli.demo import demo
 from tracker.cli.fit import fit
+from tracker.cli.stopping import stop_on_signals
 from tracker.cli.terminal import say, say_error
 from tracker.cli.track import track
 from tracker.errors import HaartrackError
@@ -57,7 +58,8 @@ def cameras() -> None:
 def calibrate(context: typer.Context) -> None:
     """Learn models, groups and person profiles from labelled images."""
     require_opencv()
-    import_module("calibration.cli").app(args=context.args, prog_name="haartrack calibrate")
+    with stop_on_signals(None):  # so that the training images' pixels are cleared away
+        import_module("calibration.cli").app(args=context.args, prog_name="haartrack calibrate")
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ MaxFaces = Annotated[
     int | None,
     option(
         "Tracker",
-        "The most faces to hold; the largest win. Default: all, up to 1000; 1 for a camera.",
+        "The most faces to hold; the largest win. Default: all, up to 1000; 1 when tracking a camera.",
         min=1,
         metavar="N",
     ),

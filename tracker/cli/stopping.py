@@ -4,12 +4,14 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from tracker.source import Source
+if TYPE_CHECKING:
+    from tracker.source import Source
 
 
 @contextmanager
-def stop_on_signals(source: Source | None) -> Iterator[list[int]]:
+def stop_on_signals(source: "Source | None") -> Iterator[list[int]]:
     """Yields the signals received. Ctrl-C stops `source` at its next frame; any signal stops a live one.
 
     Otherwise, or at a second signal, the run is abandoned and its partial files are cleared away.
