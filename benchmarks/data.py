@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibration.data.evenly import Item, evenly
+from calibration.data.evenly import evenly
 from calibration.data.labels import Sample, read_labels
 from calibration.data.people import split_validation
 from tracker import Face, Model, Tracker, load_model, track_source
@@ -39,7 +39,7 @@ class Setup:
     def tracker(self, **options: Any) -> Tracker:
         return Tracker(model=self.model, **options)
 
-    def some(self, items: Sequence[Item], count: int) -> Sequence[Item]:
+    def some[Item](self, items: Sequence[Item], count: int) -> Sequence[Item]:
         """All the items, or `count` of them in a quick run."""
         return evenly(items, count) if self.quick else items
 

@@ -19,6 +19,8 @@ from benchmarks import contenders
 from benchmarks.data import CACHE, cached_file
 from tracker.errors import HaartrackError
 
+# Later MediaPipes lack Face Mesh, its faster tracker, and this one has no build for our Python.
+PEER_PYTHON = "3.11"
 PEER_PACKAGES = ("mediapipe==0.10.21", "dlib-bin==20.0.1.post1", "av")
 ROOT = Path(__file__).parents[1]
 # A child's peak memory starts at its parent's, so a small launcher stands between us and the command.
@@ -36,7 +38,9 @@ def peer_python() -> Path:
     """The peers' interpreter, made on first use. Their NumPy and OpenCV clash with ours."""
     python = CACHE / "peers" / "bin" / "python"
     if not python.exists():
-        subprocess.run(["uv", "venv", "-q", "--no-project", "--python", "3.11", CACHE / "peers"], check=True)
+        subprocess.run(
+            ["uv", "venv", "-q", "--no-project", "--python", PEER_PYTHON, CACHE / "peers"], check=True
+        )
     subprocess.run(["uv", "pip", "install", "-q", "--python", python, *PEER_PACKAGES], check=True)
     return python
 
@@ -60,7 +64,7 @@ def contender(name: str, **options: Any) -> Iterator[Callable[..., Any]]:
                 pickle.dump((function, arguments), requests, contenders.PICKLE_PROTOCOL)
                 requests.flush()
                 return pickle.load(replies)
-            except (EOFError, BrokenPipeError):
+            except EOFError, BrokenPipeError:
                 log.seek(0)
                 raise HaartrackError(f"{name} stopped: {log.read().strip().rpartition(chr(10))[2]}") from None
 

@@ -76,7 +76,9 @@ def markdown(results: Iterable[Result], aligned: bool = True) -> str:
         lines = [[_text(cell) for cell in line] for line in (table.header, *table.rows)]
         widths = [max(1, *map(len, column)) if aligned else 1 for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
-        blocks.append("\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines))
+        blocks.append(
+            "\n".join(f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |" for line in lines)
+        )
     return "\n\n".join(blocks)
 
 

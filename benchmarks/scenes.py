@@ -36,7 +36,7 @@ JAW_DROP[3:14], JAW_DROP[55:60] = np.sin(np.linspace(0.3, np.pi - 0.3, 11)), [0.
 JAW_DROP[65:68], JAW_DROP[[48, 54, 60, 64]] = 1, 0.35
 MOUTH_BGR = (35, 30, 60)
 
-Frames = Iterator[tuple[np.ndarray, np.ndarray]]  # a BGR picture and its (faces, 68, 2) truth
+type Frames = Iterator[tuple[np.ndarray, np.ndarray]]  # a BGR picture and its (faces, 68, 2) truth
 
 
 class Scene(NamedTuple):

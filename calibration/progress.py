@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 # Told the name of a part of the work, and the share of it that is done.
-Report = Callable[[str, float], None]
+type Report = Callable[[str, float], None]
 
 
 def no_report(part: str, share: float) -> None:

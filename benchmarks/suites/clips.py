@@ -48,7 +48,7 @@ def _judged(shapes: list[np.ndarray], boxes: np.ndarray) -> np.ndarray:
         own, centres = boxes[boxes[:, 0] == index], scoring.corners(shapes[index]).mean(1)[:, None]
         inside = np.all((own[:, 1:3] <= centres) & (centres <= own[:, 1:3] + own[:, 3:5]), axis=2)
         sure = (own[:, 5] >= SURE_SCORE) & (own[:, 3] >= MIN_FACE)
-        counts += sure.sum(), inside[:, sure].any(0).sum(), len(centres), (~inside.any(1)).sum()
+        counts += np.array([sure.sum(), inside[:, sure].any(0).sum(), len(centres), (~inside.any(1)).sum()])
     return counts
 
 

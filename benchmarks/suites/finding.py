@@ -20,7 +20,7 @@ from tracker.footage.stream import FACES_IN_A_FILE
 from tracker.locate.search import MIN_FACE, STILL, VIDEO, Search
 from tracker.source.photo import read_image
 
-Find = Callable[[np.ndarray], np.ndarray]  # from a BGR picture to boxes (faces, 4): x, y, width, height
+type Find = Callable[[np.ndarray], np.ndarray]  # from a BGR picture to boxes (faces, 4): x, y, width, height
 
 SCORED_WIDTH = 32  # pixels
 LEAST_OVERLAP = 0.3  # intersection over union; our points leave out the forehead that a box takes in

@@ -123,7 +123,7 @@ class Augmenter:
         view = View(np.atleast_3d(crop.image), crop.points, crop.labelled, crop.visible)
         return self._mirrored(view) if self._one_sided and crop.turn < 0 else view
 
-    def varying(self, variation: Variation) -> "Augmenter":
+    def varying(self, variation: Variation) -> Augmenter:
         other = copy(self)
         other.variation = variation
         return other

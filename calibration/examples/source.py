@@ -51,10 +51,10 @@ class Batch(NamedTuple):
     readings: Readings
     targets: Targets
 
-    def take(self, rows: Array) -> "Batch":
+    def take(self, rows: Array) -> Batch:
         return Batch(Readings(*(a[rows] for a in self.readings)), Targets(*(a[rows] for a in self.targets)))
 
-    def put(self, rows: Array, other: "Batch") -> None:
+    def put(self, rows: Array, other: Batch) -> None:
         for mine, theirs in zip(
             (*self.readings, *self.targets), (*other.readings, *other.targets), strict=True
         ):

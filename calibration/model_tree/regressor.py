@@ -30,7 +30,7 @@ class _Node:
     rows: Array
     feature: int = -1
     threshold: float = 0.0
-    children: tuple["_Node", ...] = ()  # at or below the threshold, then above it
+    children: tuple[_Node, ...] = ()  # at or below the threshold, then above it
     weights: Array | None = None
 
     def split_features(self) -> list[int]:
@@ -140,7 +140,7 @@ def _binned(values: Array) -> Array:
     if values.dtype == np.uint8:
         return np.ascontiguousarray(values.T)
     edges = np.quantile(values, np.linspace(0, 1, BINS)[1:], axis=0, method="lower")
-    return np.array(list(map(np.searchsorted, edges.T, values.T)), np.uint8)
+    return np.array(list(map(np.searchsorted, edges.T, values.T, strict=True)), np.uint8)
 
 
 def _stepwise(values: Array, targets: Array, most_terms: int) -> _Line:

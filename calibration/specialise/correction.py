@@ -15,15 +15,15 @@ class Evidence:
     cross: Array  # (E, 2N)
 
     @classmethod
-    def of(cls, embeddings: Array, misses: Array, weights: Array | float = 1.0) -> "Evidence":
+    def of(cls, embeddings: Array, misses: Array, weights: Array | float = 1.0) -> Evidence:
         """`misses` (B, N, 2) lead from where the generic function put each point to where it belongs."""
         weighted = embeddings.T.astype(np.float64) * weights
         return cls(weighted @ embeddings, weighted @ misses.reshape(-1, 2 * misses.shape[1]))
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: Evidence) -> Evidence:
         return Evidence(self.gram + other.gram, self.cross + other.cross)
 
-    def __sub__(self, other: "Evidence") -> "Evidence":
+    def __sub__(self, other: Evidence) -> Evidence:
         return Evidence(self.gram - other.gram, self.cross - other.cross)
 
     def correction(self, shrinkage: float) -> Array:

@@ -17,6 +17,7 @@ def add_detector(model: Model, context: Context) -> Model:
         return model
     sets, workshop = [each.samples for each in context.sets], context.workshop
     learn = partial(learn_detector, sets, model.markup, context.scenes, workshop.seed, workshop.report)
-    files = [each.image_path.stat() for group in (*sets, context.scenes) for each in group]
+    paths = [sample.image_path for samples in sets for sample in samples]
+    files = [path.stat() for path in paths + [scene.image_path for scene in context.scenes]]
     causes = joblib.hash((sets, context.scenes, [(file.st_size, file.st_mtime_ns) for file in files]))
     return replace(model, detector=workshop.kept(Detector, learn, model.markup, causes))

@@ -35,10 +35,10 @@ class Observations(NamedTuple):
     misses: Array  # (B, N, 2): from the fit to the truth, in the model frame; 0 for hidden points
     truth: Array  # (B, N, 2), in the view
 
-    def take(self, rows: Array) -> "Observations":
+    def take(self, rows: Array) -> Observations:
         return Observations(*(column[rows] for column in self))
 
-    def corrected(self, correction: Array) -> "Observations":
+    def corrected(self, correction: Array) -> Observations:
         """As if the last step had been taken with this correction."""
         return self._replace(misses=self.misses - (self.embeddings @ correction).reshape(self.misses.shape))
 

@@ -40,7 +40,9 @@ class PeopleGroups:
 
         return [
             context.lesson(
-                name, context.recipe.stages[-1], [*map(weighted, parts, (m == group for m in members))]
+                name,
+                context.recipe.stages[-1],
+                [*map(weighted, parts, (m == group for m in members), strict=True)],
             )
             for group, name in enumerate(self.names)
         ]

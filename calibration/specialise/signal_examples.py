@@ -35,7 +35,7 @@ class Faces(NamedTuple):
     points: Array  # (M, 68, 2)
     signals: Array  # (M, `COLUMNS`)
 
-    def at(self, rows: Array) -> "Faces":
+    def at(self, rows: Array) -> Faces:
         return Faces(*(each[rows] for each in self))
 
 

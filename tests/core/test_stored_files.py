@@ -54,4 +54,6 @@ def test_a_profile_of_the_first_shipped_model_needs_no_option(real_data):
     faces = [r.faces[0] for r in track_source(folder / "portrait.mp4", persons=[folder / "portrait.person"])]
     then = np.load(folder / "portrait.npz")
     assert {face.person for face in faces} == set(then["person"])
-    assert np.mean(list(map(error, [face.landmarks for face in faces], then["landmarks"]))) < 0.01
+    assert (
+        np.mean(list(map(error, [face.landmarks for face in faces], then["landmarks"], strict=True))) < 0.01
+    )

@@ -166,5 +166,5 @@ def test_faces_and_results_pickle_small_and_whole(tmp_path):
     assert len(pickle.dumps(face)) < 8000 and len(pickle.dumps(result)) < 1.6 * result.frame.pixels.size
     read = attrgetter("landmarks", "pose", "expression", "shape_parameters", "point_confidence")
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        assert all(map(np.array_equal, pool.submit(read, face).result(), read(face)))
+        assert all(map(np.array_equal, pool.submit(read, face).result(), read(face), strict=True))
         assert np.array_equal(pool.submit(attrgetter("image"), result).result(), result.image)

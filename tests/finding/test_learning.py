@@ -36,7 +36,7 @@ def test_a_box_turns_with_its_shape_and_just_holds_it():
     boxes, in_boxes = boxes_of(shapes, STOVE)
     assert np.allclose(np.arctan2(boxes[:, 1], boxes[:, 0]), (-0.5, 0, 0.5), atol=1e-4)
     assert np.allclose(np.abs(in_boxes).max((1, 2)), 0.5)
-    assert np.allclose(list(map(to_image, in_boxes, boxes)), shapes, atol=1e-3)
+    assert np.allclose(list(map(to_image, in_boxes, boxes, strict=True)), shapes, atol=1e-3)
 
 
 def test_objects_labelled_both_ways_teach_how_a_scenes_boxes_differ(tmp_path):

@@ -54,7 +54,9 @@ def test_the_gradients_are_those_of_the_loss():
     expected = sum(
         (g * n).sum() for g, n in zip(margin_gradients(inputs, people, *weights), nudges, strict=True)
     )
-    assert loss(*map(np.add, weights, nudges)) - loss(*weights) == pytest.approx(expected, rel=1e-3)
+    assert loss(*map(np.add, weights, nudges, strict=True)) - loss(*weights) == pytest.approx(
+        expected, rel=1e-3
+    )
 
 
 def test_new_people_are_told_apart_under_a_nuisance_that_outweighs_them():

@@ -52,7 +52,7 @@ class Job:
         tracking: dict[str, Any],
         max_faces: int | None,
         speaking: bool = False,
-    ) -> "Job":
+    ) -> Job:
         """Raises here, once, what a bad model or option would raise for every clip."""
         SourceOptions(**reading)
         tracking = tracking | {"max_faces": max_faces or FACES_IN_A_FILE}

@@ -13,7 +13,7 @@ from tracker.archive.first_records import upgraded
 from tracker.files.identity import content_key, way_to
 from tracker.files.ledger import RECORDS, locked, read_record
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 def name_clips(wishes: dict[Path, str], out_dir: Path, reserved: Iterable[str] = ()) -> list[Clip]:

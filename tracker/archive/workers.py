@@ -20,7 +20,7 @@ _CONNECT_TIMEOUT_S = 10
 _TIDYING_S = 3  # what an orphan gets to clear its files away, in case it is stuck in a decoder
 
 
-def on_cores(job: Job, clips: list[Clip], workers: int | None) -> Generator[Outcome, None, None]:
+def on_cores(job: Job, clips: list[Clip], workers: int | None) -> Generator[Outcome]:
     """Even one clip gets a process, so that a crash costs only that clip.
 
     The standard pools won't do: one crash fails all of their tasks, and their workers outlive a kill.
@@ -40,7 +40,7 @@ def on_cores(job: Job, clips: list[Clip], workers: int | None) -> Generator[Outc
             worker = next(worker for worker in busy if worker.pipe in ready)
             try:
                 outcome = worker.pipe.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 busy.remove(worker)
                 worker.kill()
                 yield _crashed(worker.clip)
@@ -107,7 +107,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def on_cluster(job: Job, clips: list[Clip], address: str) -> Generator[Outcome, None, None]:
+def on_cluster(job: Job, clips: list[Clip], address: str) -> Generator[Outcome]:
     """Workers must see the clips and the output folder at the same paths. Dask reruns a lost one's clips."""
     try:
         from distributed import Client, KilledWorker, as_completed

@@ -19,7 +19,7 @@ SURE_OF_GROUP = (
 # A profile's function has seen one range of views: those within so many deviations along its leading modes.
 KNOWN_DEVIATIONS, VIEW_MODES = 3.5, 3
 
-Descriptions = dict[Appearance, Array]  # a face's mean look so far, in each way that is asked for
+type Descriptions = dict[Appearance, Array]  # a face's mean look so far, in each way that is asked for
 
 
 class Choice(NamedTuple):

@@ -23,7 +23,7 @@ class _Photos(Source):
         super().__init__("photos", SourceOptions())
         self.paths, self.begun = paths, 0
 
-    def _read(self) -> Generator[Frame, None, None]:
+    def _read(self) -> Generator[Frame]:
         indices = count()
         for path in self.paths:
             self.begun += 1
@@ -55,7 +55,7 @@ def fit_stills(
     check_outputs(outputs, [*paths, *photos.paths, *tracker_files(tracking)])
     tracker = tracker_for(photos, max_faces, **tracking)
 
-    def results() -> Generator[Result, None, None]:
+    def results() -> Generator[Result]:
         nonlocal face_count
         with progress_bar("Fitting", len(photos.paths)) as update:
             for frame in photos:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def stop_on_signals(source: "Source | None") -> Iterator[list[int]]:
+def stop_on_signals(source: Source | None) -> Iterator[list[int]]:
     """Yields the signals received. Ctrl-C stops `source` at its next frame; any signal stops a live one.
 
     Otherwise, or at a second signal, the run is abandoned and its partial files are cleared away.

@@ -60,7 +60,7 @@ class Pass:
 
     def _clocked(
         self, frames: Iterator[Frame], tracker: Tracker, limit_s: float, stack: ExitStack
-    ) -> Generator[Frame, None, None]:
+    ) -> Generator[Frame]:
         asked_s, end_s, self._ending_s = perf_counter(), np.inf, 0.0
         for frame in frames:
             if len(self._rows) == WARM_UP_FRAMES:

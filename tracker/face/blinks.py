@@ -15,7 +15,7 @@ class Blinks:
         self._level, self._timestamp_s = 1.0, inf
         self._shut_s: float | None = None
 
-    def stopped(self) -> "Blinks":
+    def stopped(self) -> Blinks:
         """The same count, which its next update can't raise: for a frame that is read out of order."""
         other = Blinks()
         other.count = self.count

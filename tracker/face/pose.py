@@ -25,7 +25,7 @@ from tracker.model.signals import HEAD_OUTPUTS, STABLE_POINTS, HeadModel
 
 EYE_DISTANCE_MM = 90.0  # between an average adult's outer eye corners
 
-Lens = tuple[float, float, float, bool]  # the focal length and the picture's centre; whether it is known
+type Lens = tuple[float, float, float, bool]  # the focal length and the picture's centre; whether it is known
 
 
 class Pose(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 
 from tracker.kernels.compiled import kernel
 
-Vector = tuple[float, float, float]
-Rotation = tuple[float, float, float, float]
+type Vector = tuple[float, float, float]
+type Rotation = tuple[float, float, float, float]
 
 NO_ROTATION = (0.0, 0.0, 0.0, 1.0)
 

@@ -26,7 +26,7 @@ class Fingerprint(NamedTuple):
     digest: str | None
 
     @classmethod
-    def of(cls, path: Path, hashed: bool = True) -> "Fingerprint":
+    def of(cls, path: Path, hashed: bool = True) -> Fingerprint:
         status = path.stat()
         return cls(status.st_size, status.st_mtime_ns, file_digest(path) if hashed else None)
 

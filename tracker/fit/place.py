@@ -14,9 +14,9 @@ class Place(NamedTuple):
     y: float
     width: float
 
-    def distance(self, other: "Place") -> float:
+    def distance(self, other: Place) -> float:
         """In widths of the larger."""
         return hypot(self.x - other.x, self.y - other.y) / max(self.width, other.width)
 
-    def overlaps(self, other: "Place") -> bool:
+    def overlaps(self, other: Place) -> bool:
         return self.distance(other) < SAME_PLACE

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tracker.arrays import Array
 
-Span = list[float]  # [from, to] in seconds
+type Span = list[float]  # [from, to] in seconds
 
 
 @dataclass(slots=True, eq=False)

@@ -53,12 +53,12 @@ class _Group(NamedTuple):
     # (S, 2), in order: when they are on screen. Each is footage + i·seconds, as complex numbers sort by both.
     spans: Array
 
-    def meets(self, other: "_Group") -> bool:
+    def meets(self, other: _Group) -> bool:
         """Whether the two are ever on screen at once."""
         begun = np.searchsorted(self.spans[:, 0], other.spans[:, 1], "left")
         return bool((begun > np.searchsorted(self.spans[:, 1], other.spans[:, 0], "right")).any())
 
-    def joined(self, other: "_Group") -> "_Group":
+    def joined(self, other: _Group) -> _Group:
         spans = np.sort(np.concatenate([self.spans, other.spans]), axis=0, kind="stable")
         return _Group(self.tracks + other.tracks, spans)
 

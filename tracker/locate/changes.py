@@ -8,7 +8,7 @@ import numpy as np
 from tracker.arrays import Array, Image
 from tracker.kernels.patch import sample_thumbnail
 
-Region = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
+type Region = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 
 # A cell has changed when it differs by this many grey levels, plus this share of its own: above most noise.
 LEAST_CHANGE, RELATIVE_CHANGE = 4.0, 0.08

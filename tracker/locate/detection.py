@@ -36,10 +36,10 @@ class Hits(NamedTuple):
     def logits(self) -> Array:
         return self.outputs[:, LOGIT]
 
-    def only(self, which: Array) -> "Hits":
+    def only(self, which: Array) -> Hits:
         return Hits(self.boxes[which], self.outputs[which])
 
-    def best(self, least_logit: float, nearness: tuple[float, float], most: int = sys.maxsize) -> "Hits":
+    def best(self, least_logit: float, nearness: tuple[float, float], most: int = sys.maxsize) -> Hits:
         """Best first, without those that are near a better one."""
         good = np.flatnonzero(self.logits > least_logit)
         order = good[np.argsort(-self.logits[good], kind="stable")]

@@ -69,4 +69,4 @@ class Scan:
             return []
         hits = reviewed(detector, frame, hits).best(care.judge_logit, SAME_OBJECT)
         shapes = detector.mean + (hits.outputs[:, SHAPE] @ detector.modes).reshape(-1, *detector.mean.shape)
-        return list(map(Start, hits.boxes, shapes, hits.logits.tolist()))
+        return list(map(Start, hits.boxes, shapes, hits.logits.tolist(), strict=True))

@@ -8,7 +8,7 @@ import hashlib
 import json
 from dataclasses import fields, is_dataclass
 from functools import cache
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -18,7 +18,7 @@ from tracker.errors import HaartrackError, require
 from tracker.features.kinds import Features, features_from_json
 from tracker.model.graph import Graph
 
-Members = dict[str, Array | bytes]
+type Members = dict[str, Array | bytes]
 
 
 def take_apart(whole: Any) -> tuple[dict[str, Any], Members]:
@@ -68,7 +68,7 @@ class Assembler:
 
     def build(self, kind: Any, value: Any) -> Any:
         origin, arguments = get_origin(kind), get_args(kind)
-        if origin in (Union, UnionType):
+        if origin is Union:
             (other,) = set(arguments) - {NoneType}
             return None if value is None else self.build(other, value)
         if kind is Graph:

@@ -31,7 +31,7 @@ class Stage:
     correction: Array | None = None  # added to the readout: what is particular to one person
 
     @cached_property
-    def doubled(self) -> "Stage":
+    def doubled(self) -> Stage:
         """For a mean with another stage's fit, which would otherwise hold only half of the correction."""
         return self if self.correction is None else replace(self, correction=2 * self.correction)
 

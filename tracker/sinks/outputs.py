@@ -43,7 +43,7 @@ class Output:
     path: Path
 
 
-def track_log(outputs: Sequence[Output], source: Source, model: Model, speaking: bool) -> "TrackLog | None":
+def track_log(outputs: Sequence[Output], source: Source, model: Model, speaking: bool) -> TrackLog | None:
     """None unless something needs it, so that other runs pay nothing for it."""
     kinds = {output.kind for output in outputs}
     if not (speaking or kinds & _WITH_TRACKS):
@@ -107,7 +107,7 @@ class Outputs:
         model: Model,
         inputs: Sequence[Path] = (),
         ledger: Ledger | None = None,
-        log: "TrackLog | None" = None,
+        log: TrackLog | None = None,
         signals: bool = False,
     ) -> None:
         self._log, self._speaking = log, bool(log and log.marks_faces)
@@ -232,7 +232,7 @@ class Outputs:
                     staged.discard()
 
 
-def _track_sink(kind: str, path: Path, source: Source, log: "TrackLog") -> Sink:
+def _track_sink(kind: str, path: Path, source: Source, log: TrackLog) -> Sink:
     """Each loads its own libraries."""
     if kind == "report":
         from tracker.sinks.report.clip import Report

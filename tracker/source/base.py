@@ -97,7 +97,7 @@ class Source:
         self._frames = self._read()
         self._wrap: Callable[[Iterator[Frame]], Iterator[Frame]] = iter
 
-    def _read(self) -> Generator[Frame, None, None]:
+    def _read(self) -> Generator[Frame]:
         raise NotImplementedError
 
     def __iter__(self) -> Iterator[Frame]:

@@ -58,25 +58,18 @@ def _move(packet: av.Packet, ticks: int) -> None:
 
 
 class Clock:
-    """Seconds from the first picture, by the rule of FFmpeg's best-effort timestamp, which PyAV hides."""
+    """Seconds from the first picture, by FFmpeg's best-effort timestamp, or else by the rate."""
 
     def __init__(self, stream: av.VideoStream, rate: float) -> None:
-        self._tick, self._rate = (stream.time_base or 1).as_integer_ratio(), rate
+        self._tick, self._rate = stream.time_base or av.AVRational(1), rate
         self.origin: int | None = None
-        self._last = [-math.inf, -math.inf]  # presentation and decoding time
-        self._faults = [0, 0]  # how often each failed to rise
         self._known_s, self._frames_since = 0.0, -1
 
     def seconds(self, ticks: int) -> float:
-        return ticks * self._tick[0] / self._tick[1]
+        return ticks * self._tick.num / self._tick.den
 
     def timestamp_s(self, picture: av.VideoFrame) -> float:
-        pts, dts = picture.pts, picture.dts
-        for kind, ticks in enumerate((pts, dts)):
-            if ticks is not None:
-                self._faults[kind] += ticks <= self._last[kind]
-                self._last[kind] = ticks
-        ticks = pts if pts is not None and (dts is None or self._faults[0] <= self._faults[1]) else dts
+        ticks = picture.best_effort_timestamp
         self._frames_since += 1
         if ticks is not None:
             if self.origin is None:

@@ -52,10 +52,10 @@ def _open_container(location: Path | str, name: str) -> av.container.InputContai
         return hls
     try:
         if is_local:
-            return av.open(url, "r", None, options, _ALL_BUT_PLAYLISTS, metadata_errors="ignore")
+            return av.open(url, "r", None, options, _ALL_BUT_PLAYLISTS)
         settings = _ALL_BUT_PLAYLISTS | _network_settings()
-        return av.open(url, "r", None, options, settings, metadata_errors="ignore", timeout=NETWORK_TIMEOUT_S)
-    except (av.InvalidDataError, av.ArgumentError):
+        return av.open(url, "r", None, options, settings, timeout=NETWORK_TIMEOUT_S)
+    except av.InvalidDataError, av.ArgumentError:
         if rereadable and (hls := _open_playlist(url, name, options)):
             return hls
         raise
@@ -79,10 +79,8 @@ def _open_playlist(url: str, name: str, options: dict[str, str]) -> av.container
     settings = {"http_persistent": "0", "http_multiple": "0"}
     timeout = 3 * NETWORK_TIMEOUT_S, NETWORK_TIMEOUT_S  # opening fetches playlists, a key and a segment
     try:
-        return av.open(
-            url, "r", "hls", options, settings, metadata_errors="ignore", timeout=timeout, io_open=fetcher
-        )
-    except (av.FFmpegError, OSError):
+        return av.open(url, "r", "hls", options, settings, timeout=timeout, io_open=fetcher)
+    except av.FFmpegError, OSError:
         head = fetcher.first_head or b""
         if fetcher.losses:
             part = "its segments can't be read" if head else "can't be opened"

@@ -14,9 +14,7 @@ class Geometry:
     flip_y: bool = False
 
     @classmethod
-    def of(
-        cls, width: int, height: int, pixel_aspect: float, matrix: bytes | None, mirror: bool
-    ) -> "Geometry":
+    def of(cls, width: int, height: int, pixel_aspect: float, matrix: bytes | None, mirror: bool) -> Geometry:
         """`matrix` is FFmpeg's display matrix: x′ = a·x + c·y and y′ = b·x + d·y."""
         # The squeezed side is stretched, as browsers do, so no detail is lost.
         size = round(width * max(pixel_aspect, 1)), round(height / min(pixel_aspect, 1))
@@ -26,7 +24,7 @@ class Geometry:
         return cls(size, False, (a < 0) != mirror, d < 0)
 
     @classmethod
-    def of_exif(cls, size: tuple[int, ...], orientation: object) -> "Geometry":
+    def of_exif(cls, size: tuple[int, ...], orientation: object) -> Geometry:
         turns = orientation in (5, 6, 7, 8), orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)
         return cls((size[0], size[1]), *turns)
 

@@ -69,7 +69,7 @@ class ImageSequence(Source):
                 self._timed, self.rate = True, 1 / first_s
         self.duration_s = count / self.rate
 
-    def _read(self) -> Generator[Frame, None, None]:
+    def _read(self) -> Generator[Frame]:
         index, played_s = 0, 0.0
         for path in self.paths:
             if not self._alone and index / self.rate < self.options.start_s:

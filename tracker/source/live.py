@@ -79,7 +79,7 @@ class Live(Source):
             self._newest, self._failure = frame or self._newest, failure
             self._changed.notify()
 
-    def _read(self) -> Generator[Frame, None, None]:
+    def _read(self) -> Generator[Frame]:
         first, shown = None, None
         while not self.stopped:
             with self._changed:

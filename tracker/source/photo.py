@@ -75,7 +75,7 @@ def _opened(path: str | Path) -> Iterator[tuple[Image.Image, BinaryIO]]:
             check_size(path, *image.size, MAX_IMAGE_PIXELS)
             yield image, file
         return
-    except (HaartrackError, MemoryError):
+    except HaartrackError, MemoryError:
         raise
     except Image.UnidentifiedImageError:
         cause = "not an image" if Path(path).stat().st_size else "the file is empty"
@@ -118,7 +118,7 @@ def _pages(image: Image.Image) -> Iterator[None]:
 def _orientation(image: Image.Image) -> object:
     try:
         return image.getexif().get(ExifTags.Base.Orientation)
-    except (SyntaxError, ValueError, struct.error):  # viewers pass over EXIF that they can't read
+    except SyntaxError, ValueError, struct.error:  # viewers pass over EXIF that they can't read
         return None
 
 

@@ -2,29 +2,26 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from tracker.source.base import Frame
 from tracker.source.colours import Colours
 from tracker.source.decoded import Decoded, Look
-from tracker.source.ffmpeg import av
 from tracker.source.geometry import Geometry
 from tracker.source.limits import MAX_VIDEO_PIXELS, check_size
+from tracker.source.pyav import av, filters
 
-Tag = TypeVar("Tag")
 
-
-def deinterlace(pictures: Iterable[tuple[av.VideoFrame, Tag]]) -> Iterator[tuple[av.VideoFrame, Tag]]:
+def deinterlace[Tag](pictures: Iterable[tuple[av.VideoFrame, Tag]]) -> Iterator[tuple[av.VideoFrame, Tag]]:
     """One progressive picture for each one given, with its tag. Progressive video passes untouched."""
     graph, layout = None, None
     tags: deque[Tag] = deque()  # the filter holds one picture back
 
-    def push(graph: av.filter.Graph, picture: av.VideoFrame | None) -> Iterator[tuple[av.VideoFrame, Tag]]:
+    def push(graph: filters.Graph, picture: av.VideoFrame | None) -> Iterator[tuple[av.VideoFrame, Tag]]:
         graph.vpush(picture)
         while tags:
             try:
                 yield graph.vpull(), tags.popleft()
-            except (BlockingIOError, EOFError):
+            except BlockingIOError, EOFError:
                 return
 
     for picture, tag in pictures:
@@ -32,7 +29,7 @@ def deinterlace(pictures: Iterable[tuple[av.VideoFrame, Tag]]) -> Iterator[tuple
             yield from push(graph, None)
             graph = None
         if not graph and picture.interlaced_frame:
-            graph, layout = av.filter.Graph(), (picture.width, picture.height, picture.format.name)
+            graph, layout = filters.Graph(), (picture.width, picture.height, picture.format.name)
             graph.link_nodes(
                 graph.add("buffer", "video_size={}x{}:pix_fmt={}:time_base=1/25".format(*layout)),
                 graph.add("bwdif", "mode=send_frame:deint=interlaced"),

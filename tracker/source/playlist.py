@@ -38,7 +38,7 @@ class Fetcher:
             request.HTTPBasicAuthHandler(self._passwords),
         )
 
-    def __call__(self, url: str, _flags: int, options: dict[str, str]) -> "IO[bytes] | _Reader":
+    def __call__(self, url: str, _flags: int, options: dict[str, str]) -> IO[bytes] | _Reader:
         encrypted, url = url.startswith("crypto"), re.sub(r"^crypto[+:]", "", url)
         try:
             file, final_url = self._open(url, options)

@@ -4,5 +4,6 @@ import cv2  # noqa: F401  On Linux, cv2.imshow hangs if av was imported before c
 
 # isort: split
 import av
+import av.filter as filters
 
-__all__ = ["av"]
+__all__ = ["av", "filters"]

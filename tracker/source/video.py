@@ -75,7 +75,7 @@ class Video(Source):
         super().close()
         self._container.close()
 
-    def _read(self) -> Generator[Frame, None, None]:
+    def _read(self) -> Generator[Frame]:
         presenter = Presenter(self._stream, self.name, self.options.mirror)
         frame = None
         try:

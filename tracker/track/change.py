@@ -19,7 +19,7 @@ HALF_WAY = 0.25  # how far from a half that picture's own share may be
 _LAGS = (2, 3, 5, 8, 11)  # the past pictures that are tried as a dissolve's start
 PAST_COUNT = _LAGS[-1] + 1
 
-Window = tuple[int, int, int, int]  # top, bottom, left and right, in cells
+type Window = tuple[int, int, int, int]  # top, bottom, left and right, in cells
 
 
 @kernel

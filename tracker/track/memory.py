@@ -15,7 +15,7 @@ class Memory(NamedTuple):
     sums: Descriptions
     means: Descriptions  # those as unit vectors
 
-    def with_look(self, look: Descriptions, age: int) -> "Memory":
+    def with_look(self, look: Descriptions, age: int) -> Memory:
         sums = {way: self.sums.get(way, 0) + look[way] for way in look}
         return Memory(age, self.number + 1, look, sums, {way: unit_vectors(sums[way]) for way in sums})
 

@@ -43,7 +43,7 @@ class Track:
         self.travel = 0.0  # its steps' lengths since its function was chosen
         self.missing_s = self.retried_s = 0.0
 
-    def twin(self) -> "Track":
+    def twin(self) -> Track:
         """It goes its own way from here, and is dropped at the first doubt unless this one is trusted."""
         twin = copy(self)
         twin.earlier, twin.adaptation = self.earlier.copy(), None

@@ -50,7 +50,7 @@ class Crops:
             self.put(self.count, frame, box)
 
     def view(
-        self, indices: Array, corrections: Array, mirrored: Array, sight: Sight, fill: "Crops", rng: Generator
+        self, indices: Array, corrections: Array, mirrored: Array, sight: Sight, fill: Crops, rng: Generator
     ) -> Array:
         """Features of views that the `corrections` would bring onto the boxes. `fill` has backgrounds."""
         count, wanted = len(indices), corrections.astype(np.float32)
