@@ -25,7 +25,7 @@ Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the 
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, float], None]]:
-    """Yields a function that takes a part's name and its share done. A log gets a line for each part."""
+    """Yields a function that takes a part's name and its share done. A log gets a line for each quarter."""
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -39,8 +39,9 @@ def progress_bars() -> Iterator[Callable[[str, float], None]]:
     def report(part: str, share: float) -> None:
         if part not in tasks:
             tasks[part] = bars.add_task(plain(part), total=1)
-        if share >= 1 and not on_screen and not bars.tasks[tasks[part]].finished:
-            say(f"{part}: done")
+        quarters = int(4 * share)
+        if not on_screen and quarters > int(4 * bars.tasks[tasks[part]].completed):
+            say(f"{part}: {'done' if share >= 1 else f'{25 * quarters}%'}")
         bars.update(tasks[part], completed=share)
 
     with bars:

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 from calibration import practice
 from calibration.cli import app
+from calibration.cli.common import progress_bars
 from calibration.data.labels import IMAGE_FOLDERS, read_labels, write_labels
 from calibration.data.markups import read_markup
 from calibration.data.sets import LabelledSet
@@ -176,3 +177,10 @@ def test_training_never_overwrites_the_labels(photos):
     folder = photos[0].image_path.parent
     with pytest.raises(HaartrackError, match="won't be overwritten"):
         calibrate("train", folder, "--out", folder / "landmarks.csv")
+
+
+def test_a_log_shows_each_quarter_of_a_part_once(capsys):
+    with progress_bars() as report:
+        for share in (0, 0.1, 0.3, 0.4, 0.8, 0.99, 1, 1):
+            report("stage", share)
+    assert capsys.readouterr().err.splitlines() == ["stage: 25%", "stage: 75%", "stage: done"]
