@@ -195,7 +195,7 @@ def scene(kind: Callable[..., Frames], samples: Sequence[Sample], variant: str) 
             )
             for frame, points in kind(rng, samples, variant):
                 if not truth:
-                    stream.height, stream.width = frame.shape[:2]
+                    stream.cctx.height, stream.cctx.width = frame.shape[:2]
                 truth.append(points)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
             container.mux(stream.encode())

@@ -17,10 +17,12 @@ from tracker.files.atomic import check_writable
 Data = Annotated[
     Path,
     typer.Argument(
-        metavar="DATA", help="Labelled images: a .csv, .xml or .json file, or a folder of labels."
+        metavar="DATA", description="Labelled images: a .csv, .xml or .json file, or a folder of labels."
     ),
 ]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result, in one run.")]
+Seed = Annotated[
+    int, typer.Option(ge=0, description="The same seed and data give the same result, in one run.")
+]
 
 
 @contextmanager

@@ -17,19 +17,22 @@ SHIPPED = "shipped"
 
 def evaluate(
     model_path: Annotated[
-        Path, typer.Argument(metavar="MODEL", help=f"A model file, or the word {SHIPPED}.")
+        Path, typer.Argument(metavar="MODEL", description=f"A model file, or the word {SHIPPED}.")
     ],
     data: Data,
     report_path: Annotated[
-        Path | None, typer.Option("--report", metavar="FILE", help="An HTML page with the full evaluation.")
+        Path | None,
+        typer.Option("--report", metavar="FILE", description="An HTML page with the full evaluation."),
     ] = None,
     studied: Annotated[
         int,
-        typer.Option(min=1, metavar="N", help="Images for the report's experiments on objective functions."),
+        typer.Option(
+            ge=1, metavar="N", description="Images for the report's experiments on objective functions."
+        ),
     ] = 30,
     control_path: Annotated[
         Path | None,
-        typer.Option("--control", metavar="MODEL", help="Another model to set beside the groups."),
+        typer.Option("--control", metavar="MODEL", description="Another model to set beside the groups."),
     ] = None,
     cascade: options.Cascade = None,
     seed: Seed = 0,

@@ -15,19 +15,23 @@ def person(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="SOURCE", help="Labelled images, or a clip, photos or a camera number without labels."
+            metavar="SOURCE",
+            description="Labelled images, or a clip, photos or a camera number without labels.",
         ),
     ],
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="PROFILE", help="The .person file to write.")],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="PROFILE", description="The .person file to write.")
+    ],
     name: Annotated[
         str | None,
-        typer.Option(help="The person's id in the labels, and name in outputs. Default: the file's."),
+        typer.Option(description="The person's id in the labels, and name in outputs. Default: the file's."),
     ] = None,
     seconds: Annotated[
-        float, typer.Option(min=0.5, max=120, help="How much of a clip or camera to use.")
+        float, typer.Option(ge=0.5, le=120, description="How much of a clip or camera to use.")
     ] = 5.0,
     model_path: Annotated[
-        Path | None, typer.Option("--model", metavar="FILE", help="A model in place of the shipped one.")
+        Path | None,
+        typer.Option("--model", metavar="FILE", description="A model in place of the shipped one."),
     ] = None,
     seed: Seed = 0,
 ) -> None:

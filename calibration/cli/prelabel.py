@@ -11,14 +11,14 @@ from tracker.cli.terminal import counted, say
 
 
 def prelabel(
-    clip: Annotated[Path, typer.Argument(metavar="CLIP", help="A video file, or a folder of photos.")],
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="A new or empty folder.")],
+    clip: Annotated[Path, typer.Argument(metavar="CLIP", description="A video file, or a folder of photos.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", description="A new or empty folder.")],
     label_format: Annotated[
         Literal["coco", "csv", "dlib", "pts"],
-        typer.Option("--format", help="coco is for CVAT, dlib for imglab."),
+        typer.Option("--format", description="coco is for CVAT, dlib for imglab."),
     ] = "coco",
     frames: Annotated[
-        int, typer.Option(min=1, max=10_000, metavar="N", help="The most frames to pick.")
+        int, typer.Option(ge=1, le=10_000, metavar="N", description="The most frames to pick.")
     ] = 20,
     max_faces: options.MaxFaces = None,
     min_face: options.MinFace = None,

@@ -20,9 +20,13 @@ _PART_OF = {"people": "appearance", "scenes": "detector", "speech": "speech", "g
 def train(
     data: Annotated[
         list[Path],
-        typer.Argument(metavar="DATA...", help="Sets of labelled images: label files, or folders of labels."),
+        typer.Argument(
+            metavar="DATA...", description="Sets of labelled images: label files, or folders of labels."
+        ),
     ],
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="MODEL", description="The model file to write.")
+    ],
     weight: Annotated[
         list[str] | None,
         option(
@@ -52,7 +56,7 @@ def train(
             metavar="DIR",
             exists=True,
             file_okay=False,
-            help="Clips of one talking face each, with sound, to learn who speaks from.",
+            description="Clips of one talking face each, with sound, to learn who speaks from.",
         ),
     ] = None,
     scenes: Annotated[
@@ -67,21 +71,23 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME|FILE",
-            help="ibug68, muct76, bioid20, hand56 or a TOML file. Default: what suits the labels.",
+            description="ibug68, muct76, bioid20, hand56 or a TOML file. Default: what suits the labels.",
         ),
     ] = None,
     groups: Annotated[
         str,
         typer.Option(
             metavar="G|auto",
-            help="Groups, of head turns or of people, with functions of their own; 1 for none.",
+            description="Groups, of head turns or of people, with functions of their own; 1 for none.",
         ),
     ] = "auto",
-    effort: Annotated[float, typer.Option(help="Scales the number of examples, and so the time.")] = 1.0,
+    effort: Annotated[
+        float, typer.Option(description="Scales the number of examples, and so the time.")
+    ] = 1.0,
     seed: Seed = 0,
     learner: Annotated[
         Literal["joint", "model-tree"],
-        typer.Option(help="joint is the shipped model's; model-tree the thesis's."),
+        typer.Option(description="joint is the shipped model's; model-tree the thesis's."),
     ] = "joint",
     only: Annotated[
         list[str] | None,

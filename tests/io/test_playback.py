@@ -29,7 +29,7 @@ def beeps(path):
     """When each begins, in seconds."""
     with av.open(path) as container:
         sound = np.hstack([block.to_ndarray()[0] for block in container.decode(audio=0)])
-        loud = np.flatnonzero(np.abs(sound) > 0.02) / container.streams.audio[0].rate
+        loud = np.flatnonzero(np.abs(sound) > 0.02) / container.streams.audio[0].cctx.rate
     return loud[np.diff(loud, prepend=-1) > 0.1]
 
 

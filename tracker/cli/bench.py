@@ -22,13 +22,17 @@ _REPEAT_S, _LEAST_PASSES = 5.0, 3
 
 
 def bench(
-    source: Annotated[str | None, typer.Argument(help="As for `track`. Default: the demo clip.")] = None,
+    source: Annotated[
+        str | None, typer.Argument(description="As for `track`. Default: the demo clip.")
+    ] = None,
     seconds: Annotated[
         float | None,
-        typer.Option(min=0.001, help="How much of the source to read. Default: a whole file, 10 if live."),
+        typer.Option(
+            ge=0.001, description="How much of the source to read. Default: a whole file, 10 if live."
+        ),
     ] = None,
     as_json: Annotated[
-        bool, typer.Option("--json", help="Print JSON, with the processor and versions.")
+        bool, typer.Option("--json", description="Print JSON, with the processor and versions.")
     ] = False,
     size: options.Size = None,
     rate: options.Rate = None,

@@ -9,11 +9,11 @@ from tracker.cli.startup import load_tracker
 
 
 def demo(
-    out_dir: Annotated[Path, typer.Option(help="Where the clip and its results go.")] = Path(
+    out_dir: Annotated[Path, typer.Option(description="Where the clip and its results go.")] = Path(
         "haartrack-demo"
     ),
     show: Annotated[
-        bool | None, typer.Option(help="Open a window. The default where there is a screen.")
+        bool | None, typer.Option(description="Open a window. The default where there is a screen.")
     ] = None,
 ) -> None:
     """Render a clip of a moving portrait and track it. Needs no camera, file or screen."""

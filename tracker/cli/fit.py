@@ -10,7 +10,9 @@ from tracker.cli.startup import load_tracker
 
 
 def fit(
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")],
+    images: Annotated[
+        list[Path], typer.Argument(metavar="IMAGE...", description="Photos, or folders of them.")
+    ],
     out: options.Tables = None,
     draw: Annotated[
         Path | None, options.option("Outputs", "A folder for the photos with their faces drawn.")

@@ -10,9 +10,9 @@ import typer
 from tracker.errors import HaartrackError
 
 
-def option(panel: str, help: str, *names: str, **settings: Any) -> Any:
+def option(panel: str, description: str, *names: str, **settings: Any) -> Any:
     settings.setdefault("show_default", False)
-    return typer.Option(*names, help=help, rich_help_panel=panel, **settings)
+    return typer.Option(*names, description=description, rich_help_panel=panel, **settings)
 
 
 Tables = Annotated[
@@ -31,7 +31,7 @@ MaxFaces = Annotated[
     option(
         "Tracker",
         "The most faces to hold; the largest win. Default: all, up to 1000; 1 when tracking a camera.",
-        min=1,
+        ge=1,
         metavar="N",
     ),
 ]

@@ -18,7 +18,7 @@ def track(
         list[str],
         typer.Argument(
             metavar="SOURCE...",
-            help="A video, a folder of images, a camera number or a URL. With --out-dir, many clips.",
+            description="A video, a folder of images, a camera number or a URL. With --out-dir, many clips.",
         ),
     ],
     out: options.Tables = None,
@@ -78,7 +78,7 @@ def track(
         ),
     ] = None,
     jobs: Annotated[
-        int | None, option("Archives", "Clips at once. Default: one for each core.", min=1, metavar="N")
+        int | None, option("Archives", "Clips at once. Default: one for each core.", ge=1, metavar="N")
     ] = None,
     scheduler: Annotated[
         str | None, option("Archives", "Run on this Dask cluster.", metavar="ADDRESS")

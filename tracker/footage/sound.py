@@ -24,8 +24,8 @@ class Sound:
         self._start_s, self.rate = start_s, rate
         best = self._input.streams.best("audio", self._video)  # the default track, of the same programme
         self.channels = 0
-        if isinstance(best, av.AudioStream) and best.codec_context and best.channels:
-            self.channels = 1 if mono else min(2, best.channels)
+        if isinstance(best, av.AudioStream) and best.cctx and best.cctx.channels:
+            self.channels = 1 if mono else min(2, best.cctx.channels)
             self._blocks = self._gapless(best)
         self.layout = "mono" if self.channels == 1 else "stereo"
         self._held = np.empty((self.channels, 0), np.float32)  # the samples up to `_end`

@@ -14,7 +14,7 @@ class Splicer:
 
     def __init__(self, stream: av.VideoStream) -> None:
         self._tick_s = float(stream.time_base or 1)
-        broadcast = stream.container.format.flags & av.format.Flags.ts_discont.value  # type: ignore[operator]
+        broadcast = stream.container.format.flags & av.format.Flags.ts_discont.value
         limits_s = (_JUMP_FORWARD_S, _JUMP_BACK_S) if broadcast else (math.inf, math.inf)
         self._forward, self._back = (limit_s / self._tick_s for limit_s in limits_s)
         self._frame_ticks = round(1 / float(stream.guessed_rate or DEFAULT_RATE) / self._tick_s)

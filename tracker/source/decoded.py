@@ -107,5 +107,5 @@ def _restored(width: int, height: int, format: str, planes: list[np.ndarray], lo
 
 def _rows(plane: av.video.plane.VideoPlane) -> np.ndarray:
     """(height, bytes with padding), top row first."""
-    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
+    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
     return rows[::-1] if plane.line_size < 0 else rows

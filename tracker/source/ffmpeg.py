@@ -1,6 +1,7 @@
 """Opens a video with PyAV, and picks the stream that a player would."""
 
 import errno
+import warnings
 from pathlib import Path
 
 from tracker.errors import HaartrackError
@@ -15,6 +16,9 @@ _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg would render a text 
 _LIMITS = {"max_pixels": str(MAX_VIDEO_PIXELS)}
 _ALL_BUT_PLAYLISTS = {"format_whitelist": ",".join(av.formats_available - {"hls", "dash"})}
 _QUICK_START = {"analyzeduration": "500000"}  # FFmpeg would probe a stream for 5 s
+
+# Options are given before the protocol and the format are known, as a URL may redirect to any.
+warnings.filterwarnings("ignore", category=av.UnusedOptionWarning, module=__name__)
 
 
 def open_video(location: Path | str, name: str) -> tuple[av.container.InputContainer, av.VideoStream]:
@@ -40,7 +44,7 @@ def open_video(location: Path | str, name: str) -> tuple[av.container.InputConta
 
 def lost_segments(container: av.container.InputContainer) -> list[str]:
     """The cause for each of a playlist's files that has failed so far."""
-    return getattr(container.io_open, "losses", [])  # type: ignore[attr-defined]
+    return getattr(container.io_open, "losses", [])
 
 
 def _open_container(location: Path | str, name: str) -> av.container.InputContainer:
@@ -103,12 +107,12 @@ def _video_stream(container: av.container.InputContainer, name: str) -> av.Video
         )
     if streams[0].disposition & marks.dependent:
         raise HaartrackError(f"{name}: a photo in tiles, not a video; give it as a file that ends in .heic")
-    streams = [stream for stream in streams if stream.codec_context is not None]
+    streams = [stream for stream in streams if stream.cctx is not None]
     if not streams:
         raise HaartrackError(f"{name}: no decoder for its video")
-    stream = max(streams, key=lambda s: (bool(s.disposition & marks.default), s.width * s.height))
-    if stream.codec_context.name in _TEXT_CODECS:
+    stream = max(streams, key=lambda s: (bool(s.disposition & marks.default), s.cctx.width * s.cctx.height))
+    if stream.cctx.name in _TEXT_CODECS:
         raise HaartrackError(f"{name}: not a video")
-    check_size(name, stream.width, stream.height, MAX_VIDEO_PIXELS)
-    stream.codec_context.options = dict(_LIMITS)
+    check_size(name, stream.cctx.width, stream.cctx.height, MAX_VIDEO_PIXELS)
+    stream.cctx.options = dict(_LIMITS)
     return stream

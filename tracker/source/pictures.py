@@ -60,7 +60,7 @@ class Presenter:
         return Frame(index, timestamp_s, decoded.grey(), decoded)
 
     def _look_of(self, picture: av.VideoFrame) -> Look:
-        shape = picture.width, picture.height, float(self._stream.codec_context.sample_aspect_ratio or 1)
+        shape = picture.width, picture.height, float(self._stream.cctx.sample_aspect_ratio or 1)
         colours = Colours(picture.colorspace, picture.color_trc, picture.color_primaries, picture.color_range)
         if self._look and (shape, colours) == (self._shape, self._look.colours):
             return self._look

@@ -29,14 +29,14 @@ class Video(Source):
         super().__init__(name, options)
         self._container, self._stream = open_video(location, name)
         # Times that PyAV asks FFmpeg to invent are out of order in AVI files with B-frames.
-        self._container.flags &= ~av.container.Flags.gen_pts.value  # type: ignore[operator]
+        self._container.flags &= ~av.container.Flags.gen_pts.value
         self.format = self._container.format
         if isinstance(location, Path) and location.is_file():  # a pipe can't be read twice
             self.media_path = location
-        self.untimed = bool(self.format.flags & av.format.Flags.no_timestamps.value)  # type: ignore[operator]
+        self.untimed = bool(self.format.flags & av.format.Flags.no_timestamps.value)
         self.rate = float(self._stream.guessed_rate or DEFAULT_RATE)
         if self.untimed:  # FFmpeg's guess is its default, whatever the codec's header says
-            stated = float(self._stream.codec_context.framerate or 0)
+            stated = float(self._stream.cctx.framerate or 0)
             self.rate = options.rate or (stated if 0 < stated < _TICKS_NOT_FRAMES else self.rate)
         self.duration_s = self._container.duration / av.time_base if self._container.duration else None
         self._clock = Clock(self._stream, self.rate)
@@ -51,8 +51,8 @@ class Video(Source):
         if self._lengthless:
             self.has_end = self._arrives_like_a_file()
         # Frame threads are faster, but hold a picture back each, which on a live stream is lag.
-        self._stream.thread_type = "AUTO" if self.has_end else "SLICE"
-        self._stream.thread_count = options.threads
+        self._stream.cctx.thread_type = "AUTO" if self.has_end else "SLICE"
+        self._stream.cctx.thread_count = options.threads
 
     def _arrives_like_a_file(self) -> bool:
         """Reads ahead until the video ends, is far ahead of the clock, or slows down."""
@@ -114,7 +114,7 @@ class Video(Source):
                 if index == 1 and (key := self._key_frame_before_start(picture)) and key[0] > packets_read:
                     position, first_pts, index = key
                     next(islice(packets, position - packets_read - 1, None), None)
-                    self._stream.codec_context.flush_buffers()
+                    self._stream.cctx.flush_buffers()
                     break
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
@@ -174,9 +174,7 @@ class Video(Source):
 
         Counting packets is far faster than decoding them, and unlike a seek it keeps frame numbers exact.
         """
-        if not (
-            self.options.start_s and self.media_path and self._stream.codec_context.name in _COUNTABLE_CODECS
-        ):
+        if not (self.options.start_s and self.media_path and self._stream.cctx.name in _COUNTABLE_CODECS):
             return None
         if first.pts is None or first.interlaced_frame or self.untimed or self.format.name == "avi":
             return None

@@ -31,10 +31,10 @@ class H264Writer:
         # Without B-frames, decoding order is showing order and uneven gaps keep their lengths.
         settings = {"preset": "veryfast", "crf": "20", "bf": "0"}
         self._stream = self.container.add_stream("libx264", Fraction(rate).limit_denominator(1001), settings)
-        self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
-        self._stream.thread_type, self._stream.thread_count = "AUTO", threads
-        self._stream.colorspace = _BT709
-        self._stream.color_range = av.video.reformatter.ColorRange.MPEG
+        self._stream.time_base = self._stream.cctx.time_base = Fraction(1, _TICKS)
+        self._stream.cctx.thread_type, self._stream.cctx.thread_count = "AUTO", threads
+        self._stream.cctx.colorspace = _BT709
+        self._stream.cctx.color_range = av.video.reformatter.ColorRange.MPEG
         self._to_yuv = av.video.reformatter.VideoReformatter()
         self._frame_ticks = max(1, round(_TICKS / rate))
         self._size: tuple[int, int] | None = None
@@ -43,10 +43,10 @@ class H264Writer:
     def write(self, image: Image, timestamp_s: float) -> None:
         if self._size is None:
             self._size = width, height = image.shape[1], image.shape[0]
-            self._stream.width, self._stream.height = width + width % 2, height + height % 2
+            self._stream.cctx.width, self._stream.cctx.height = width + width % 2, height + height % 2
             if width * height > _MAX_BUFFERED_PIXELS:
-                self._stream.codec_context.options |= _FRAME_BY_FRAME
-                self._stream.thread_type = "SLICE"
+                self._stream.cctx.options |= _FRAME_BY_FRAME
+                self._stream.cctx.thread_type = "SLICE"
         width, height = self._size
         image = letterbox(image, self._size)
         if width % 2 or height % 2:  # browsers only play 4:2:0, which needs even sides
