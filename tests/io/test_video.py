@@ -199,3 +199,13 @@ def test_real_clips_have_ffprobes_times_and_are_whole(real_data, convert):
         assert [frame.timestamp_s for frame in frames_of(path)] == pytest.approx(
             probed_times(path), abs=0.002
         )
+
+
+@pytest.mark.parametrize(
+    ("options", "bytes_a_pixel"),
+    [("-pix_fmt yuv420p", 1.5), ("-pix_fmt yuv444p", 3), ("-pix_fmt yuv420p10le", 3 + 1)],
+)
+def test_a_frame_knows_the_memory_that_holding_it_takes(convert, options, bytes_a_pixel):
+    """Backward following keeps to its budget by this."""
+    frame = frames_of(convert("a.mkv", options), end_s=0.01)[0]
+    assert frame.nbytes == bytes_a_pixel * frame.pixels.size

@@ -32,7 +32,7 @@ def with_hindsight(source: Source, tracker: Tracker) -> Iterator[Result]:
     colour, broke = tracker.model.needs_colour, None
     try:
         for batch, is_last in _batches(source):
-            depth = min(_frames_in(MAX_BYTES, batch[-1]), int(WAITS_HELD * FILE_PATIENCE))
+            depth = min(MAX_BYTES // batch[-1].nbytes, int(WAITS_HELD * FILE_PATIENCE))
             if tracker.search.patience != (patience := max(int(depth / WAITS_HELD), 1)):
                 tracker.search.patience = patience
             for frame in batch:
@@ -55,11 +55,14 @@ def with_hindsight(source: Source, tracker: Tracker) -> Iterator[Result]:
 def _batches(source: Source) -> Iterator[tuple[list[Frame], bool]]:
     """Each with whether it is the last."""
     batch: list[Frame] = []
+    size = 0
     try:
         for frame in source:
-            if batch and len(batch) >= min(_frames_in(BATCH_BYTES, frame), BATCH_FRAMES):
+            if batch and len(batch) >= size:
                 yield batch, False
                 batch = []
+            if not batch:
+                size = min(BATCH_BYTES // frame.nbytes, BATCH_FRAMES)
             batch.append(frame)
     except SourceBroke:
         if batch:
@@ -67,11 +70,6 @@ def _batches(source: Source) -> Iterator[tuple[list[Frame], bool]]:
         raise
     if batch:
         yield batch, True
-
-
-def _frames_in(memory: int, frame: Frame) -> int:
-    colour_planes = 1.5 if frame.decoded else 1
-    return int(memory / (colour_planes * frame.pixels.nbytes))
 
 
 def _add_to_past(tracker: Tracker, recent: deque[Result], result: Result, departed: list[Face]) -> None:

@@ -24,6 +24,8 @@ class Convertible(Protocol):
 
     def bgr(self) -> np.ndarray: ...
 
+    def bytes_with(self, grey: np.ndarray) -> int: ...
+
 
 @dataclass(slots=True)
 class Frame:
@@ -43,6 +45,11 @@ class Frame:
         if self._bgr is None:
             self._bgr = self.decoded.bgr() if self.decoded else self.pixels
         return self._bgr
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that holding it takes, until `image` is used."""
+        return self.decoded.bytes_with(self.pixels) if self.decoded else self.pixels.nbytes
 
     def canvas(self) -> np.ndarray:
         """A BGR copy to draw on. It spares the memory of `image`, if nobody else asks for that."""

@@ -75,6 +75,12 @@ class Decoded:
             stored = converted.to_ndarray().copy() if converted is picture else converted.to_ndarray()  # type: ignore[assignment]
         return np.ascontiguousarray(look.geometry.show(stored, look.canvas))
 
+    def bytes_with(self, grey: np.ndarray) -> int:
+        """Of its planes, and of `grey` unless it is one. Padding is left out, as it varies by processor."""
+        picture = self._picture
+        planes = picture.width * picture.height * picture.format.padded_bits_per_pixel // 8
+        return planes if np.may_share_memory(grey, _rows(picture.planes[0])) else planes + grey.nbytes
+
     def _needs_table(self) -> bool:
         return self._look.colours.need_table and not self._picture.format.is_rgb
 
