@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations, pairwise
+from math import exp
 
 import numpy as np
 
@@ -23,6 +24,9 @@ from tracker.model.stage import Stage
 NAMES = {3: ("front", "{}"), 5: ("front", "half-{}", "{}")}
 EDGES = (0.25, 0.35, 0.45, 0.55, 0.65, 0.75)  # to choose from, as `turns_of` measures
 OVERLAP = 0.12  # a function also learns this far past its edges, so the classifier can take its time
+# The outermost also learns faces nearer the front, e times less often with each such turn. Knowing only
+# profiles, it would see one in any face, and not hand back a head that turns to the camera.
+WAY_BACK = 0.12
 LEAST_IMAGES = 500  # for a function learned from nothing to beat the generic one
 
 
@@ -47,10 +51,7 @@ class TurnGroups:
         for name, (low, high) in zip(
             self.names[len(self.edges) :], pairwise((0, *self.edges, np.inf)), strict=True
         ):
-            training, validation = (
-                [crop for crop in crops if low - OVERLAP <= abs(crop.turn) < high + OVERLAP]
-                for crops in (data.training, data.validation)
-            )
+            training, validation = (_around(crops, low, high) for crops in (data.training, data.validation))
             shapes = np.array(
                 [mirrored(c.points, data.markup) if low and c.turn < 0 else c.points for c in training]
             )
@@ -105,12 +106,21 @@ def best_turn_groups(model: Model, context: Context, seen: Observations, count: 
     return min(candidates, key=lambda candidate: candidate.error, default=None)
 
 
+def _around(crops: list[Crop], low: float, high: float) -> list[Crop]:
+    """Those that the group between these turns learns from, with its own weights."""
+    if high < np.inf:
+        return [crop for crop in crops if low - OVERLAP <= abs(crop.turn) < high + OVERLAP]
+    shortfalls = [(crop, max(low - OVERLAP - abs(crop.turn), 0) / WAY_BACK) for crop in crops]
+    return [replace(crop, weight=crop.weight * exp(-short)) for crop, short in shortfalls if short < 3]
+
+
 def _signed(edges: tuple[float, ...]) -> list[float]:
     return [*(-edge for edge in edges[::-1]), *edges]
 
 
 def _anchors_in_sight(anchors: tuple[int, ...], crops: list[Crop], mirror_order: Array) -> tuple[int, ...]:
     """As many as before: those that the turn mostly hides make way for the points most often seen."""
-    seen = np.mean([crop.visible[mirror_order] if crop.turn < 0 else crop.visible for crop in crops], axis=0)
+    visible = [crop.visible[mirror_order] if crop.turn < 0 else crop.visible for crop in crops]
+    seen = np.average(visible, axis=0, weights=[crop.weight for crop in crops])
     merit = seen + (np.isin(np.arange(len(seen)), anchors) & (seen > 0.5))
     return tuple(sorted(np.argsort(-merit, kind="stable")[: len(anchors)].tolist()))

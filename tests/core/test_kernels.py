@@ -111,8 +111,10 @@ def test_box_features_equal_sums_over_pixels(seed, size, lines):
     points = rng.uniform(-0.8, 0.8, (9, 2)).astype(np.float32)  # the patch ends at ±0.5
     out = np.empty((9, (lines - 1) ** 2 * 8), np.uint8)
     boxes.read_boxes(patch, points, float(size), edges, out)
-    misses = np.abs(out - naive_boxes(naive_channels(patch), points, size, edges))
-    assert np.percentile(misses, 98) < 1.5  # the root magnifies rounding in an empty box
+    expected = naive_boxes(naive_channels(patch), points, size, edges)
+    empty = expected < 1  # there the root magnifies the integral's rounding
+    assert np.all(out[empty] < 48) and np.all(np.abs(out - expected)[expected > 48] < 1.5)
+    assert np.median(np.abs(out - expected)) < 1
 
 
 @given(seeds, st.integers(12, 60), st.booleans())

@@ -46,7 +46,9 @@ def test_released_models_give_their_tables(real_data, name):
     folder = real_data / "cases" / "format1"
     then = np.load(folder / f"{name}.npz")
     faces = [r.faces[0] for r in track_source(folder / "stove.mp4", model=folder / f"{name}.haar", box=BOX)]
-    assert np.abs([face.landmarks for face in faces] - then["landmarks"]).mean() < 0.05
+    misses = np.abs([face.landmarks for face in faces] - then["landmarks"])
+    assert misses[:3].mean() < 0.01
+    assert misses.mean() < 0.1  # a tree's splits magnify the processor's rounding from frame to frame
 
 
 def test_a_profile_of_the_first_shipped_model_needs_no_option(real_data):

@@ -73,7 +73,7 @@ def test_the_detector_and_the_fit_make_up_for_each_other(monkeypatch):
     def finder(found_logit):
         return Finder(replace(model, found_logit=found_logit), Fitter(model), model.stages[-1], None)
 
-    (start,) = finder(0).scan(frame, (0, 0, 640, 360), 38).starts(frame, STILL, [])
+    start = finder(0).scan(frame, (0, 0, 640, 360), 38).starts(frame, STILL, [])[0]
     fit = finder(0).fit(frame, start, STILL, False)
 
     def accepts(detector_surplus, fit_surplus, care=STILL, turned=False, start=start):
