@@ -65,7 +65,7 @@ class Augmenter:
         one_sided: bool = False,
     ):
         self.crops, self.shape_model, self.markup, self.variation = crops, shape_model, markup, variation
-        self._mirror_order, self._one_sided = markup.mirror_order, one_sided
+        self._mirror_order, self.one_sided = markup.mirror_order, one_sided
         self._closing, self._rim = closing_parts(markup), list(markup.opening)
         self._grafts = Grafts(crops, markup) if variation.graft and self._closing else None
         self.scenic = [crop for crop in crops if crop.scene is not None]
@@ -121,7 +121,7 @@ class Augmenter:
 
     def plain_view(self, crop: Crop) -> View:
         view = View(np.atleast_3d(crop.image), crop.points, crop.labelled, crop.visible)
-        return self._mirrored(view) if self._one_sided and crop.turn < 0 else view
+        return self._mirrored(view) if self.one_sided and crop.turn < 0 else view
 
     def varying(self, variation: Variation) -> Augmenter:
         other = copy(self)
@@ -134,7 +134,7 @@ class Augmenter:
         return View(np.atleast_3d(cv2.flip(view.frame, 1)), points, view.labelled[order], view.visible[order])
 
     def mirrors(self, crop: Crop, rng: Generator) -> bool:
-        wanted = crop.turn < 0 if self._one_sided else rng.random() < self.variation.mirror
+        wanted = crop.turn < 0 if self.one_sided else rng.random() < self.variation.mirror
         return wanted and bool(self.markup.mirror_pairs)
 
     def _blink(self, points: Points, rng: Generator) -> None:

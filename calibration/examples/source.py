@@ -28,6 +28,8 @@ SMALLEST_OBJECT = 24
 MOST_SCENIC, FULL_SCENES = 0.7, 100
 LID_EMPHASIS = 3.0  # a blink moves few points, and not far, yet it is what viewers notice
 SHUT_START_SHARE = 0.15  # for each eye, whatever the truth; or a learner would keep a shut eye shut
+# For a turned group, starts with another face's shape, or a half turn that was taken for a profile stays one.
+MISTAKEN_START_SHARE = 0.2
 STARTS_PER_VIEW = 2  # rendering a view costs more than reading it
 
 
@@ -104,7 +106,12 @@ class ExampleSource:
 
     def starts(self, views: Sequence[View], rng: Generator, stray_share: float = STRAY_SHARE) -> list[Points]:
         radii = self.learning_radius * np.where(rng.random(len(views)) < stray_share, STRAY_FACTOR, 1)
-        starts = np.array(displace(self.shape_model, [view.points for view in views], radii, rng))
+        shapes = [view.points for view in views]
+        if self.augmenter.one_sided:
+            for row in np.flatnonzero(rng.random(len(views)) < MISTAKEN_START_SHARE):
+                other, own = (self.shape_model.place(views[each].points) for each in (row - 1, row))
+                shapes[row] = to_image(self.shape_model.deform(other.parameters), own.similarity)
+        starts = np.array(displace(self.shape_model, shapes, radii, rng))
         for moving, resting in closing_parts(self.augmenter.markup):
             shut = rng.random(len(views)) < SHUT_START_SHARE
             starts[np.ix_(shut, moving)] = starts[np.ix_(shut, resting)]

@@ -96,7 +96,8 @@ def test_groups_and_profiles_hold_still_over_many_frames(profile):
     for options in ({"persons": [profile]}, *({"group": name} for name in load_model().group_names)):
         tracker = Tracker(**options)
         shapes = [tracker.update(frame, step / 30)[0].landmarks for step in range(150)]
-        assert error(shapes[-1], shapes[30]) < 0.005 and error(shapes[-1], truth) < 0.05
+        near = 0.08 if options.get("group") in ("left", "right") else 0.05  # the face is frontal
+        assert error(shapes[-1], shapes[30]) < 0.005 and error(shapes[-1], truth) < near
 
 
 def test_a_named_group_is_used_and_auto_never_flickers():

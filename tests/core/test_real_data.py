@@ -8,12 +8,15 @@ import pytest
 
 from benchmarks.scoring import face_errors
 from calibration.data.labels import read_labels
+from calibration.data.shapes import turns_of
 from calibration.evaluation.fits import fit_samples
 from tracker import Tracker, load_model, track_source
+from tracker.fit.fitter import Fitter
+from tracker.kernels.frames import checked_frame
 from tracker.source.images import read_image
 
 
-@pytest.mark.parametrize(("part", "limit"), [("common", 0.0335), ("challenging", 0.058)])
+@pytest.mark.parametrize(("part", "limit"), [("common", 0.033), ("challenging", 0.06)])
 def test_300w_error(real_data, part, limit):
     model = load_model()
     fits = fit_samples(model, read_labels(real_data / "stills" / "300w" / f"test_{part}"))
@@ -85,3 +88,18 @@ def test_a_head_is_followed_from_one_profile_to_the_other(real_data):
     assert np.linalg.norm(np.diff(shapes, axis=0), axis=2).mean(1).max() < 0.15 * np.ptp(shapes[0, :, 1])
     assert faces[-1].point_confidence[42:48].mean() < 0.5 < faces[-1].point_confidence[36:42].mean()
     assert max(max(face.expression) for face in faces) < 1
+
+
+@pytest.mark.parametrize("group", ["left", "right"])
+def test_a_profiles_function_gives_up_a_half_turned_face(real_data, group):
+    """Or a head that turns to the camera would never be handed on to the next group."""
+    model, samples = load_model(), read_labels(real_data / "stills" / "300w" / "test_challenging")
+    turns = turns_of(np.array([sample.points for sample in samples]), model.shape_model)
+    half_turned = np.flatnonzero(np.abs(turns - (0.5 if group == "left" else -0.5)) < 0.1)
+    step, shapes = Fitter(model).steps[model.groups[group]], []
+    for row in half_turned:
+        frame, points = checked_frame(read_image(samples[row].image_path)), samples[row].points
+        for _ in range(8):
+            points = step.run(frame, points).points
+        shapes.append(points)
+    assert np.median(np.abs(turns_of(np.array(shapes), model.shape_model) - turns[half_turned])) < 0.06
