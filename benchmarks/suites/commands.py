@@ -19,6 +19,7 @@ from benchmarks.results import Result, Row
 from benchmarks.suites.exact import face_scenes
 from benchmarks.suites.speed import news_clips
 
+TURNS = 5
 DECODE_ONLY = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 MEDIAPIPE_SCRIPT = "import sys; from benchmarks.contenders import mediapipe_script as m; m(*sys.argv[1:])"
 
@@ -71,10 +72,12 @@ def command(setup: Setup) -> Iterator[Result]:
         yield Row("Start to exit on a one-frame clip, warm caches", start_s, " s")
         yield Row("The first time, compiling", cold.seconds, " s")
 
-        ours = track_command(setup, minute).seconds
-        decode, decode_start = (
-            measure([sys.executable, "-c", DECODE_ONLY, path]).seconds for path in (minute, frame)
-        )
+        turns = [
+            [track_command(setup, minute).seconds]
+            + [measure([sys.executable, "-c", DECODE_ONLY, path]).seconds for path in (minute, frame)]
+            for _ in range(1 if setup.quick else TURNS)
+        ]
+        ours, decode, decode_start = np.median(turns, axis=0)
         yield Row(f"{seconds} s of a 720p newsreader to CSV, start-up included", frames / ours, " fps")
         yield Row("Speed against a MediaPipe script", _mediapipe(minute, MESH_FACES) / ours, "×")
         yield Row("Share of the decode-only rate", 100 * decode / ours, "%")
