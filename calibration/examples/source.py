@@ -108,7 +108,7 @@ class ExampleSource:
         radii = self.learning_radius * np.where(rng.random(len(views)) < stray_share, STRAY_FACTOR, 1)
         shapes = [view.points for view in views]
         if self.augmenter.one_sided:
-            for row in np.flatnonzero(rng.random(len(views)) < MISTAKEN_START_SHARE):
+            for row in np.flatnonzero(rng.random(len(views)) < MISTAKEN_START_SHARE).tolist():
                 other, own = (self.shape_model.place(views[each].points) for each in (row - 1, row))
                 shapes[row] = to_image(self.shape_model.deform(other.parameters), own.similarity)
         starts = np.array(displace(self.shape_model, shapes, radii, rng))

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 from tests.io.support import CLIP_FRAMES, COMMAND, frames_of, landmarks_of, paced_stream, rows_of
-from tracker import load_model
+from tracker import Tracker, load_model
+from tracker.cli.timing import WARM_UP_FRAMES, Pass
 from tracker.footage.stream import FACES_IN_A_FILE
+from tracker.source import open_source
 from tracker.source.demo import demo_motion
 
 
@@ -62,6 +64,17 @@ def test_bench_accounts_for_the_time_of_each_step(haartrack, clip, monkeypatch):
         figures["frames"],
     )
     assert figures["versions"]["model"] == load_model().digest
+
+
+def test_bench_charges_each_frame_of_a_batch_with_its_own_tracking(clip, tmp_path, monkeypatch):
+    """On a clock that only the tracker moves: n seconds in its n-th frame."""
+    clock, update = [], Tracker.update
+    monkeypatch.setattr("tracker.cli.timing.perf_counter", lambda: sum(clock))
+    monkeypatch.setattr(Tracker, "update", lambda *given: clock.append(len(clock)) or update(*given))
+    with open_source(clip) as source:
+        timed = Pass(source, Tracker(), 99, tmp_path / "faces.csv")
+    assert timed.steps_ms.tolist() == [[0, 1000 * n, 0] for n in range(WARM_UP_FRAMES, CLIP_FRAMES)]
+    assert timed.warm_up_s == sum(range(WARM_UP_FRAMES))
 
 
 def test_bench_bounds_a_live_run_and_reports_its_rate_apart(haartrack):

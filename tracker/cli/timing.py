@@ -3,8 +3,10 @@
 import os
 import platform
 import re
+from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
@@ -13,7 +15,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from tracker.arrays import Array
+from tracker.arrays import Array, Image
+from tracker.face.face import Face
 from tracker.footage.stream import track_frames
 from tracker.model.model import Model
 from tracker.sinks.tables.text import CsvTable
@@ -23,14 +26,15 @@ from tracker.track.tracker import Tracker
 # The first frames find the face and load the compiled code, once for a whole run.
 WARM_UP_FRAMES = 5
 _CORE_STEPS = ("locate", "features", "regress")
+_DECODE, _TRACK, _WRITE = range(3)
 _PARTS = 5  # of a single pass, for its spread
 
 
 class Pass:
     """The times of one run of `track` to a CSV file.
 
-    Results may come later than their frames, so a frame's tracking is all the time from its arrival to the
-    call for the next one, less any writing.
+    A file's frames are decoded, tracked and written in batches, so each stretch of time is charged to the
+    frame and the job that it began with. Following a face backward counts to the frame that found it.
     """
 
     def __init__(self, source: Source, tracker: Tracker, limit_s: float, csv_path: Path) -> None:
@@ -38,40 +42,55 @@ class Pass:
         self.marks: list[tuple[int, float]] = []  # each live frame's index, and its time of capture
         self.waits_s: list[float] = []  # from capture to result
         self.core_s: dict[str, float] = {}
-        self._rows: list[list[float]] = []  # when it was asked for and arrived, and the writing since
+        self._seconds: defaultdict[int, list[float]] = defaultdict(lambda: [0.0] * 3)  # by frame and job
+        self._tracked = 0
         with ExitStack() as stack:
             table = CsvTable(csv_path.open("wb", 1 << 16), tracker.model, source.live, tracker.signals)
             stack.enter_context(closing(table))
-            source.pass_through(lambda frames: self._clocked(frames, tracker, limit_s, stack))
+            source.pass_through(lambda frames: self._decoded(frames, limit_s))
+            tracker.update = partial(self._update, tracker, stack)  # type: ignore[method-assign]
+            self._charged, self._since_s = (0, _TRACK), perf_counter()
             for number, result in enumerate(track_frames(source, tracker)):
-                tracked_s = perf_counter()
+                tracked_s = self._charge(number, _WRITE)
                 table.write(result)
-                self._rows[-1][2] += perf_counter() - tracked_s
                 if number >= WARM_UP_FRAMES:
                     self.with_faces += bool(result.faces)
                     if captured_s := result.frame.captured_s:
                         self.marks.append((result.frame.index, captured_s))
                         self.waits_s.append(tracked_s - captured_s)
-            ended_s = perf_counter()
-        asked_s, arrived_s, write_s = np.reshape(self._rows, (-1, 3)).T
-        track_s = np.append(asked_s[1:], ended_s - self._ending_s) - arrived_s - write_s
-        self.warm_up_s = track_s[:WARM_UP_FRAMES].sum()
-        self.steps_ms = 1000 * np.column_stack([arrived_s - asked_s, track_s, write_s])[WARM_UP_FRAMES:]
+                self._charge(number, _TRACK)
+        seconds = np.reshape([self._seconds[number] for number in range(self._tracked)], (-1, 3))
+        self.warm_up_s, self.steps_ms = (
+            seconds[:WARM_UP_FRAMES, _TRACK].sum(),
+            1000 * seconds[WARM_UP_FRAMES:],
+        )
 
-    def _clocked(
-        self, frames: Iterator[Frame], tracker: Tracker, limit_s: float, stack: ExitStack
-    ) -> Generator[Frame]:
-        asked_s, end_s, self._ending_s = perf_counter(), np.inf, 0.0
-        for frame in frames:
-            if len(self._rows) == WARM_UP_FRAMES:
-                self.core_s, end_s = stack.enter_context(tracker.timed()), frame.timestamp_s + limit_s
+    def _charge(self, number: int, job: int) -> float:
+        """From now on. Returns the time."""
+        now_s = perf_counter()
+        self._seconds[self._charged[0]][self._charged[1]] += now_s - self._since_s
+        self._charged, self._since_s = (number, job), now_s
+        return now_s
+
+    def _decoded(self, frames: Iterator[Frame], limit_s: float) -> Generator[Frame]:
+        end_s = np.inf
+        self._charge(0, _DECODE)
+        for number, frame in enumerate(frames):
+            self._charge(number, _TRACK)
+            if number == WARM_UP_FRAMES:
+                end_s = frame.timestamp_s + limit_s
             self.shape = frame.pixels.shape
-            self._rows.append([asked_s, perf_counter(), 0.0])
             yield frame
-            asked_s = perf_counter()
             if frame.timestamp_s >= end_s:
                 break
-        self._ending_s = perf_counter() - asked_s
+            self._charge(number + 1, _DECODE)
+
+    def _update(self, tracker: Tracker, stack: ExitStack, frame: Image, timestamp_s: float) -> list[Face]:
+        if self._tracked == WARM_UP_FRAMES:
+            self.core_s = stack.enter_context(tracker.timed())
+        self._charge(self._tracked, _TRACK)
+        self._tracked += 1
+        return Tracker.update(tracker, frame, timestamp_s)
 
 
 def summarise(passes: Sequence[Pass]) -> dict[str, Any]:

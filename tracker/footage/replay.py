@@ -55,3 +55,6 @@ class _Later(NamedTuple):
 
     def bgr(self) -> Image:
         return self.replay.frame(self.number).canvas()
+
+    def bytes_with(self, grey: Image) -> int:
+        return grey.nbytes
