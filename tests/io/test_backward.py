@@ -84,6 +84,14 @@ def test_large_frames_are_held_for_less_long_and_lose_nothing(monkeypatch):
     assert counts == [1] * 8 + [2] * 32
 
 
+def test_a_small_picture_does_not_let_a_batch_of_large_ones_in(monkeypatch):
+    for budget in ("MAX_BYTES", "BATCH_BYTES"):
+        monkeypatch.setattr(f"tracker.footage.backward.{budget}", 640 * 360)
+    source = Recording([np.zeros((8, 8, 3), np.uint8), *frames((30, HOST))])
+    next(track_frames(source, Tracker()))
+    assert source.read <= 3
+
+
 def test_a_recording_that_breaks_off_first_gives_every_frame():
     results = []
     with pytest.raises(SourceBroke):

@@ -55,14 +55,11 @@ def with_hindsight(source: Source, tracker: Tracker) -> Iterator[Result]:
 def _batches(source: Source) -> Iterator[tuple[list[Frame], bool]]:
     """Each with whether it is the last."""
     batch: list[Frame] = []
-    size = 0
     try:
         for frame in source:
-            if batch and len(batch) >= size:
+            if batch and len(batch) >= min(BATCH_BYTES // frame.nbytes, BATCH_FRAMES):
                 yield batch, False
                 batch = []
-            if not batch:
-                size = min(BATCH_BYTES // frame.nbytes, BATCH_FRAMES)
             batch.append(frame)
     except SourceBroke:
         if batch:
