@@ -47,6 +47,10 @@ def track_command(
         return measure([*command, *model, *options], **environment)
 
 
+def decode_seconds(clip: Path) -> float:
+    return measure([sys.executable, "-c", DECODE_ONLY, clip]).seconds
+
+
 def _mediapipe(clip: Path, max_faces: int) -> float:
     with TemporaryDirectory() as folder:
         return measure(
@@ -73,8 +77,7 @@ def command(setup: Setup) -> Iterator[Result]:
         yield Row("The first time, compiling", cold.seconds, " s")
 
         turns = [
-            [track_command(setup, minute).seconds]
-            + [measure([sys.executable, "-c", DECODE_ONLY, path]).seconds for path in (minute, frame)]
+            (track_command(setup, minute).seconds, decode_seconds(minute), decode_seconds(frame))
             for _ in range(1 if setup.quick else TURNS)
         ]
         ours, decode, decode_start = np.median(turns, axis=0)

@@ -15,7 +15,7 @@ from benchmarks.archives import write_archive
 from benchmarks.data import Setup, cached_file, pictures
 from benchmarks.processes import measure, one_core
 from benchmarks.results import Result, Row
-from benchmarks.suites.commands import DECODE_ONLY, track_command
+from benchmarks.suites.commands import decode_seconds, track_command
 from benchmarks.suites.speed import news_clips
 from calibration.data.portraits import PortraitFinder
 from calibration.specialise.speech import read_take
@@ -191,7 +191,7 @@ def _cost(setup: Setup, voice: Path) -> Iterator[Result]:
         paths = [_made(f"{clip.stem}-{length}", *loops, *streams, "-t", length) for length in (seconds, 0.2)]
         with one_core():
             track_command(setup, paths[1], output="--tracks")  # fills the caches
-            decode = [measure([sys.executable, "-c", DECODE_ONLY, path]).seconds for path in paths]
+            decode = [decode_seconds(path) for path in paths]
             ours = [track_command(setup, path, output="--tracks").seconds for path in paths]
         share = 100 * (decode[0] - decode[1]) / (ours[0] - ours[1])
         yield Row(f"`--tracks` over the decode-only rate, less start-ups: {clip.stem}", share, "%")
