@@ -114,6 +114,7 @@ def test_box_features_equal_sums_over_pixels(seed, size, lines):
     expected = naive_boxes(naive_channels(patch), points, size, edges)
     empty = expected < 1  # there the root magnifies the integral's rounding
     assert np.all(out[empty] < 48) and np.all(np.abs(out - expected)[expected > 48] < 1.5)
+    assert np.all(np.abs(out - expected) < np.maximum(1.5, np.sqrt(expected**2 + 48**2) - expected))
     assert np.median(np.abs(out - expected)) < 1
 
 

@@ -17,6 +17,7 @@ from calibration.learners.joint.network import CONFIDENCE_WEIGHT, VISIBILITY_WEI
 from calibration.learners.recipe import Recipe, StageRecipe
 from calibration.specialise.observations import Observations
 from calibration.specialise.partition import best_partition, group_classifier, partitions
+from calibration.specialise.turn_groups import _around
 from calibration.train import train_model
 from tests.core.support import error, labelled_portraits, scene
 from tracker import HaartrackError, Tracker, load_model
@@ -37,6 +38,24 @@ def samples(tmp_path_factory):
 def batch(samples):
     augmenter = Augmenter(load_crops(samples, IBUG_68), load_model().shape_model, IBUG_68, Variation())
     return next(ExampleSource(augmenter, FEATURES, 0.1).stream(None, np.random.default_rng(0), 48))
+
+
+@pytest.mark.parametrize("one_sided", [False, True])
+def test_only_a_turned_group_starts_from_other_faces_shapes(samples, one_sided):
+    shape_model, crops = load_model().shape_model, load_crops(samples, IBUG_68)
+    source = ExampleSource(Augmenter(crops, shape_model, IBUG_68, Variation(), one_sided), FEATURES, 1e-4)
+    view = source.augmenter.plain_view(crops[0])
+    other = view._replace(points=view.points * np.float32([0.6, 1]))
+    starts = source.starts([view, other] * 100, np.random.default_rng(0))[::2]
+    assert (np.mean([error(start, view.points) > 0.1 for start in starts]) > 0.1) == one_sided
+
+
+def test_the_outermost_group_learns_on_toward_the_front_ever_less_often(samples):
+    (crop,) = load_crops(samples[:1], IBUG_68)
+    crops = [replace(crop, turn=turn) for turn in (0.9, -0.6, 0.45, 0.3, 0.0)]
+    weights = [each.weight for each in _around(crops, 0.65, np.inf)]
+    assert len(weights) == 4 and weights[0] == weights[1] == 1 > weights[2] > weights[3]
+    assert [each.turn for each in _around(crops, 0.45, 0.65)] == [-0.6, 0.45]
 
 
 def test_a_tiny_model_is_trained_saved_and_loaded_and_tracks_a_known_motion(samples, tmp_path):
